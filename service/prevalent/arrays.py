@@ -1,0 +1,23 @@
+"""Array types and the decorator for compiled loops."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Array = NDArray[Any]
+# A dense array or a scipy CSR matrix; the two share no static type.
+Matrix = Any
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def kernel(function: F) -> F:
+    """Compiles a loop with numba: cached on disk, free of the GIL, and dividing as numpy does."""
+    import numba  # Late, so that code which only needs the types above starts quickly.
+
+    fast = {"reassoc", "contract", "arcp"}
+    return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=fast)(function))

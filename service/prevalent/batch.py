@@ -1,0 +1,160 @@
+"""The Batch that every reader makes, and the Schema that tells a reader what a model expects."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+import numpy as np
+
+from prevalent.arrays import Array, Floats, Ints, Matrix
+from prevalent.state import stored
+
+Kind = Literal["text", "table", "expression", "counts", "scores", "predictions"]
+
+_WHOLE = re.compile(r"(-?\d+)\.0+")
+
+
+def spelling(value: object) -> str:
+    """A label, category or column name as it is shown: `1`, `1.0` and `" 1 "` are all `"1"`."""
+    if isinstance(value, bool | np.bool_):
+        return "true" if value else "false"
+    text = " ".join(unicodedata.normalize("NFC", str(value)).split())
+    whole = _WHOLE.fullmatch(text)
+    return whole[1] if whole else text
+
+
+def key(value: object) -> str:
+    """What two spellings of one label, category or column name have in common."""
+    return spelling(value).casefold()
+
+
+@dataclass(frozen=True)
+class Categorical:
+    """One value a row: an index into `levels`, or -1 for none. No two levels share a `key`."""
+
+    codes: Ints
+    levels: tuple[str, ...]
+
+    @classmethod
+    def of(cls, values: Iterable[object]) -> Categorical:
+        """From plain values; None, NaN and blanks are missing."""
+        seen: dict[object, int] = {}
+        codes = [-1 if v is None or v != v else seen.setdefault(v, len(seen)) for v in values]
+        return cls.merged(np.array(codes, dtype=np.int64), list(seen))
+
+    @classmethod
+    def merged(cls, codes: Array, values: Iterable[object]) -> Categorical:
+        """From codes into raw values. Levels come out sorted, each in its commonest spelling."""
+        names = [spelling(value) for value in values]
+        counts = np.bincount(codes + 1, minlength=len(names) + 1)[1:]
+        shown: dict[str, str] = {}
+        for index in np.argsort(-counts, kind="stable"):
+            if names[index] and counts[index]:
+                shown.setdefault(names[index].casefold(), names[index])
+        levels = tuple(sorted(shown.values()))
+        position = {level.casefold(): index for index, level in enumerate(levels)}
+        table = np.array([*(position.get(name.casefold(), -1) for name in names), -1], dtype=np.int64)
+        return cls(table[codes], levels)
+
+    def positions(self, index: dict[str, int], unknown: int = -1) -> Ints:
+        """Each row's value looked up by its `key` in `index`; missing rows stay -1."""
+        table = [index.get(level.casefold(), unknown) for level in self.levels]
+        return np.array([*table, -1], dtype=np.int64)[self.codes]
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, rows: Array | slice) -> Categorical:
+        return Categorical(self.codes[rows], self.levels)
+
+
+@dataclass(frozen=True)
+class Table:
+    """Named columns. `numbers` is rows x `names`, finite or NaN for missing, float32 or float64."""
+
+    names: tuple[str, ...]
+    numbers: Array
+    categories: dict[str, Categorical] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def __getitem__(self, rows: Array | slice) -> Table:
+        return Table(self.names, self.numbers[rows], {k: v[rows] for k, v in self.categories.items()})
+
+
+@dataclass(frozen=True)
+class Counts:
+    """Non-negative counts: a CSR matrix of rows x `names`."""
+
+    names: tuple[str, ...]
+    matrix: Matrix
+
+    def __len__(self) -> int:
+        return int(self.matrix.shape[0])
+
+    def __getitem__(self, rows: Array | slice) -> Counts:
+        return Counts(self.names, self.matrix[rows])
+
+
+# text: a list of strings. table and expression: a Table. counts: Counts. predictions: a Categorical.
+# scores: a Table with no missing value, of one column (a flat score) or of one column a class.
+Data = list[str] | Table | Counts | Categorical
+
+
+@stored("schema")
+@dataclass(frozen=True)
+class Schema:
+    """The columns that a model was trained on.
+
+    A reader that is given a schema returns `Table.names` equal to `numbers` and `Table.categories`
+    in the order of `categories`. Counts keep their own names, which the model matches itself.
+    """
+
+    kind: Kind
+    numbers: tuple[str, ...] = ()
+    categories: tuple[str, ...] = ()
+    # All feature columns in the order of the training data, for rows that come without names.
+    order: tuple[str, ...] = ()
+    # The training file's column for each role that it filled: text, prediction, label, id, by, ...
+    roles: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Rows of one kind, with what is known about each."""
+
+    schema: Schema
+    data: Data
+    labels: Categorical | None = None
+    ids: list[str] | None = None
+    # Epoch milliseconds.
+    times: Ints | None = None
+    segments: Categorical | None = None
+    groups: Categorical | None = None
+    # Finite, non-negative and not all zero.
+    weights: Floats | None = None
+    # True when each weight is a number of identical rows rather than a sampling weight.
+    counted: bool = False
+    # Sentences for the answer's or the card's `warnings`.
+    warnings: tuple[str, ...] = ()
+    # What the reader found out, as JSON values; a training batch's go on the card under `training`.
+    notes: dict[str, Any] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.data)
+
+    def take(self, rows: Ints) -> Batch:
+        """The given rows, in the given order."""
+
+        def part(column: Any) -> Any:
+            if column is None:
+                return None
+            return [column[row] for row in rows.tolist()] if isinstance(column, list) else column[rows]
+
+        columns = ("data", "labels", "ids", "times", "segments", "groups", "weights")
+        return replace(self, **{name: part(getattr(self, name)) for name in columns})

@@ -1,0 +1,1 @@
+"""Classifiers: fitted with scikit-learn, stored and run as plain arrays."""

@@ -1,0 +1,1 @@
+"""Texts, tables, counts and expression profiles to matrices."""

@@ -1,0 +1,1 @@
+"""A Model (features, classifier and quantifier), its training and its evaluation."""

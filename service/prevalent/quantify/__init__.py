@@ -1,0 +1,1 @@
+"""Scores in, shares out: methods, interval, shift, fit check, sketch and metrics."""

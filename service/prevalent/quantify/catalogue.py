@@ -1,0 +1,66 @@
+"""Every quantification method by name. Options, OpenAPI, flags and the contract test follow from it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from prevalent.options import Option, Options, parse_options, union
+
+DISTANCES = ("topsoe", "hellinger", "jensen-shannon", "prob-symmetric", "squared-euclidean", "manhattan")
+
+BINS = Option("bins", "int", "Histogram bins; with several, the median answer", low=2, high=1000, most=30)
+DISTANCE = Option("distance", "str", "Distance between histograms", "topsoe", choices=DISTANCES)
+BANDWIDTH = Option("bandwidth", "float", "Width of the Gaussian kernel", 0.1, low=0.01, high=10)
+CALIBRATION = Option("calibration", "str", "Recalibration of the scores", "bcts", choices=("bcts", "none"))
+POSITIVE = Option("positive", "str", "The class whose score is cut at a threshold (default: the last)")
+
+
+@dataclass(frozen=True)
+class Method:
+    """`builder` names, as `module:function` in this package, what prepares the method from training."""
+
+    name: str
+    summary: str
+    builder: str
+    options: tuple[Option, ...] = ()
+    corrects: bool = True
+    binary: bool = False
+
+
+def _threshold(name: str, summary: str) -> Method:
+    return Method(name, summary, f"thresholds:{name}_rule", (POSITIVE,), binary=True)
+
+
+METHODS = {
+    method.name: method
+    for method in (
+        Method("auto", "Likelihood and a moment step, allowing for features that moved", "moments:auto"),
+        Method("cc", "Shares of the predicted labels", "linear:cc", corrects=False),
+        Method("pcc", "Mean probabilities", "linear:pcc", corrects=False),
+        Method("acc", "Predicted labels, adjusted by the confusion table", "linear:acc"),
+        Method("pacc", "Mean probabilities, adjusted by their class means", "linear:pacc"),
+        Method("fm", "Friedman's indicators of a probability above the training share", "linear:fm"),
+        Method("smm", "Sample mean matching", "linear:pacc"),
+        Method("emq", "Maximum likelihood", "likelihood:emq", (CALIBRATION,)),
+        Method("dys", "Histogram matching by a chosen distance", "histograms:dys", (BINS, DISTANCE)),
+        Method("hdy", "Histogram matching by Hellinger distance", "histograms:hdy", (BINS,)),
+        Method("sord", "Sample matching by Wasserstein distance", "cumulative:sord"),
+        Method("mm", "Forman's matching of cumulative distributions", "cumulative:mm"),
+        _threshold("t50", "Adjusted count at the threshold with tpr = 0.5"),
+        _threshold("max", "Adjusted count at the threshold with the largest tpr - fpr"),
+        _threshold("x", "Adjusted count at the threshold with fpr = 1 - tpr"),
+        _threshold("ms", "Median of the adjusted counts at all thresholds"),
+        _threshold("ms2", "Median of the adjusted counts at thresholds with tpr - fpr > 0.25"),
+        Method("kdey", "Kernel densities matched by likelihood", "densities:kdey", (BANDWIDTH,)),
+        Method("kdey-hd", "Kernel densities matched by Hellinger distance", "densities:hd", (BANDWIDTH,)),
+        Method("kdey-cs", "Kernel densities matched by Cauchy-Schwarz divergence", "densities:cs", (BANDWIDTH,)),
+        Method("edy", "Energy distance between score vectors", "energy:edy"),
+    )
+}
+
+METHOD = Option("method", "str", "Quantification method", "auto", choices=tuple(METHODS))
+METHOD_OPTIONS = union(*(method.options for method in METHODS.values()))
+
+
+def method_options(name: str, given: Options) -> dict[str, Any]:
+    """The typed options of one method; refuses those that it does not take."""
+    return parse_options(given, METHODS[METHOD.parse(name)].options, f"Method '{name}'")
