@@ -1,0 +1,1 @@
+"""Two-way Poisson and Gaussian mixtures, and mixture discriminant analysis, on one EM loop."""
