@@ -1,0 +1,164 @@
+"""Frames that polars holds: Parquet, Arrow, workbooks and large CSV files."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from prevalent.arrays import Array, Ints
+from prevalent.errors import BadInputError, quote
+from prevalent.readers.frame import Frame, infinite_columns
+from prevalent.readers.numerals import MISSING
+from prevalent.readers.options import Limits
+
+# Cells to decode at a time, so that a file is never in memory twice.
+_CELLS = 2**20
+
+
+@contextmanager
+def refusing(what: str) -> Iterator[None]:
+    try:
+        yield
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, UnicodeError) as error:
+        raise BadInputError(f"The {what} cannot be read: {quote(error, 200)}. Save it again.") from None
+
+
+class Columnar(Frame):
+    """A table that may still be on disk, of which only the columns that are asked for get decoded."""
+
+    def __init__(
+        self, names: Sequence[str] | int, table: pl.DataFrame | pl.LazyFrame, height: int, limits: Limits
+    ) -> None:
+        super().__init__(names, height)
+        self.table, self.limits = table, limits
+        self.schema = table.collect_schema()
+        self.stored, self.types = self.schema.names(), self.schema.dtypes()
+        self._text_bytes: dict[int, int] = {}
+
+    def _columns(self, positions: Sequence[int]) -> list[pl.Series]:
+        if isinstance(self.table, pl.DataFrame):
+            return [self.table.to_series(at) for at in positions]
+        with refusing("file"):
+            return self.table.select(pl.nth(list(positions))).collect().get_columns()
+
+    def _cells(self, position: int) -> pl.Series:
+        (column,) = self._columns([position])
+        dtype = column.dtype
+        if dtype.is_nested() or dtype == pl.Object:
+            raise BadInputError(
+                f"Column {quote(self.names[position])} holds lists or objects. Give each value its own "
+                "column, or leave it out with ignore=."
+            )
+        with refusing(f"column {quote(self.names[position])}"):
+            if dtype.is_float():
+                # Through its shortest spelling, a float32 of 0.1 stays 0.1.
+                return column.fill_nan(None).cast(pl.String).cast(pl.Float64)
+            if dtype.is_decimal():
+                return column.cast(pl.Float64)
+            if dtype.is_temporal() and dtype != pl.Duration:
+                return column.dt.to_string("iso")
+            if dtype == pl.Duration:
+                return column.dt.total_milliseconds() / 1000
+            return column if dtype.is_integer() or dtype == pl.Boolean else column.cast(pl.String)
+
+    def values(self, position: int) -> list[Any]:
+        column = self._cells(position)
+        if column.dtype == pl.String:
+            # A dictionary holds a long string once, however many rows repeat it.
+            self._text_bytes[position] = int(column.str.len_bytes().cast(pl.Int64).sum())
+            self.limits.check_bytes(sum(self._text_bytes.values()), "The text, once decompressed,")
+        cells: list[Any] = []
+        for start in range(0, len(column), 65_536):
+            cells += column.slice(start, 65_536).to_list()
+        return cells
+
+    def distinct(self, position: int) -> tuple[Ints, list[Any]]:
+        column = self._cells(position)
+        cells = column.drop_nulls().unique(maintain_order=True)
+        if cells.is_empty():
+            return np.full(len(column), -1), []
+        codes = column.replace_strict(cells, pl.int_range(len(cells), eager=True), return_dtype=pl.Int64)
+        return codes.fill_null(-1).to_numpy(writable=True), cells.to_list()
+
+    def plain_numbers(self, positions: list[int]) -> tuple[Array, list[int]]:
+        single = bool(positions) and all(self.types[at] == pl.Float32 for at in positions)
+        matrix = np.zeros((self.height, len(positions)), np.float32 if single else np.float64)
+        unread, step = set(), max(1, _CELLS // max(self.height, 1))
+        for start in range(0, len(positions), step):
+            for index, column in enumerate(self._columns(positions[start : start + step]), start):
+                numbers = self._numbers(column)
+                if numbers is None:
+                    unread.add(index)
+                else:
+                    matrix[:, index] = numbers.to_numpy()
+        return matrix, sorted(unread.union(infinite_columns(matrix)))
+
+    def _numbers(self, column: pl.Series) -> pl.Series | None:
+        if column.dtype.is_float():
+            return column
+        if column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Null):
+            return column.cast(pl.Float64)
+        if column.dtype != pl.String or len(self.marks) > 1:
+            return None
+        if self.marks == ",":
+            if column.str.contains(".", literal=True).any():
+                return None
+            column = column.str.replace(",", ".", literal=True)
+        numbers = column.cast(pl.Float64, strict=False)
+        if numbers.null_count() > column.null_count():
+            column = column.str.strip_chars()
+            numbers = column.cast(pl.Float64, strict=False)
+            words = column.filter(numbers.is_null()).drop_nulls()
+            if not words.str.to_lowercase().is_in(list(MISSING)).all():
+                return None
+        return numbers
+
+    def last_row(self) -> tuple[Any, ...]:
+        assert isinstance(self.table, pl.DataFrame)
+        return self.table.row(-1) if self.height else ()
+
+
+def without_empty_rows(table: pl.DataFrame) -> pl.DataFrame:
+    empty = pl.repeat(True, table.height, eager=True)
+    for column in table.iter_columns():
+        blank = column.str.strip_chars() == "" if column.dtype == pl.String else column.is_null()
+        empty &= blank.fill_null(True)
+        if not empty.any():
+            return table
+    return table.filter(~empty)
+
+
+def read_regular_csv(
+    text: str, separator: str, names: Sequence[str] | int, limits: Limits, sure: bool = False
+) -> Columnar | None:
+    """None unless each row has all its cells and quotes are used by the book. polars would pad or merge."""
+    width = names if isinstance(names, int) else len(names)
+    data = text.rstrip("\n").encode() + b"\n"
+    limits.check_bytes(data.count(b"\n") * width // 8, "The table")
+    try:
+        if not sure and not _is_regular(data, separator, width):
+            return None
+        table = pl.read_csv(
+            # The library takes a leading byte-order mark or compression magic for what they look like.
+            separator.join(map(str, range(width))).encode() + b"\n" + data,
+            separator=separator,
+            infer_schema=False,
+            n_rows=2 * limits.rows + 1,
+        )
+    except pl.exceptions.PolarsError:
+        if sure:
+            raise
+        return None
+    if table.height > 2 * limits.rows and not sure:
+        return None
+    table = without_empty_rows(table)
+    limits.check_shape(table.height)
+    return Columnar(names, table, table.height, limits)
+
+
+def _is_regular(data: bytes, separator: str, width: int) -> bool:
+    from prevalent.readers.csv_scan import is_regular  # Late, because it loads numba.
+
+    return bool(is_regular(np.frombuffer(data, dtype=np.uint8), ord(separator), width))

@@ -1,0 +1,239 @@
+"""CSV and TSV, and plain text with one row a line."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain, islice
+
+from prevalent.errors import BadInputError
+from prevalent.options import Options
+from prevalent.readers.frame import Frame, Grid, Rows
+from prevalent.readers.header import Expected, filled, find_header, refuse_totals
+from prevalent.readers.numerals import MARKS, evident_mark
+from prevalent.readers.options import SEPARATORS, Limits
+
+# Stands for the separator in a file of one column, whose commas belong to the cells.
+NONE = "\x1f"
+_HEAD = 100
+_SEP_LINE = re.compile(r'"?sep=([,;\t|])"?[,;\t]*\n')
+_GROUPED = re.compile(r"\s*-?\d{1,3},\d{3}\s*")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How a file is laid out. Without a separator, each line is a row, quotes and all."""
+
+    separator: str | None
+    # None for a file without a header.
+    names: list[str] | None = None
+    width: int = 1
+    # The lines above the first row of data.
+    skip: int = 0
+    marks: str = "."
+
+
+def _lines(text: str) -> Iterator[str]:
+    start = 0
+    while start < len(text):
+        end = text.find("\n", start) + 1 or len(text)
+        yield text[start:end]
+        start = end
+
+
+def _reader(text: str, separator: str, strict: bool, quoted: bool = True) -> "csv._reader":  # type: ignore[name-defined]
+    csv.field_size_limit(2**31 - 1)
+    quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    return csv.reader(
+        _lines(text), delimiter=separator, skipinitialspace=True, strict=strict, quoting=quoting
+    )
+
+
+def _head(text: str, separator: str) -> tuple[list[list[str]], list[int]]:
+    """The first rows, and the number of lines above each."""
+    reader, rows, starts, cells = _reader(text, separator, strict=False), [], [0], 0
+    for row in islice(reader, _HEAD + 1):
+        rows.append(row)
+        starts.append(reader.line_num)
+        cells += len(row)
+        if cells > 20_000 and len(rows) > 5:
+            break
+    return rows, starts
+
+
+def _fit(rows: list[list[str]], expected: Expected) -> tuple[int, float, int]:
+    """How well a separator splits the rows: the expected names that it shows, evenness, and width."""
+    widths = Counter(len(row) for row in rows if filled(row))
+    width, count = max(widths.items(), key=lambda item: (item[1], item[0]), default=(1, 1))
+    at, named = find_header(rows, expected)
+    if len(rows[at]) < 2 or (width < 2 and not expected.count(rows[at])):
+        return 0, 0, 1
+    # A header with no decimal commas in it tells them from separators.
+    evenness = count / widths.total() - 0.5 * (len(rows[at]) not in (width, width - 1)) + 0.01 * named
+    return expected.count(rows[at]), evenness, width
+
+
+def find_layout(text: str, declared: str, options: Options, expected: Expected, limits: Limits) -> Layout:
+    stated = _SEP_LINE.match(text)
+    if stated:
+        name = next(name for name, mark in SEPARATORS.items() if mark == stated[1])
+        rest = "\n" + text[stated.end() : 2**24]
+        return find_layout(rest, "csv", {"separator": name, **options}, expected, limits)
+    first = next((line for line in islice(_lines(text), _HEAD) if line.strip()), "")
+    limits.check_shape(1, max(first.count(mark) for mark in ",;\t|") // 2)
+    sample = text[: max(2**16, 8 * len(first))]
+    if "separator" in options:
+        candidates = [SEPARATORS[options["separator"]]]
+    else:
+        candidates = [mark for mark in "\t;,|" if mark in sample]
+        # R's write.table, which quotes its names.
+        candidates += [" "] if '" "' in first else []
+    heads = {mark: _head(text, mark) for mark in candidates}
+    fits = {mark: _fit(rows, expected) for mark, (rows, _) in heads.items()}
+    # Of two that split a file as evenly, the comma is the one that also occurs inside cells.
+    separator = max(fits, key=lambda mark: (*fits[mark][:2], mark != ","), default=NONE)
+    alone = expected.count([first.strip().strip('"')]) > 0
+    if "separator" not in options and (separator == NONE or fits[separator][2] == 1 or alone):
+        if not (alone and separator != NONE and fits[separator][0]):
+            separator = NONE
+    rows, starts = heads.get(separator) or _head(text, separator)
+    at, named = find_header(rows, expected)
+    if "header" in options:
+        named = options["header"] > 0
+        at = next((at for at, start in enumerate(starts[:-1]) if start + 1 >= options["header"]), -1)
+        if at < 0:
+            raise BadInputError(f"There is no line {options['header']} to be the header. Check header=.")
+        at = at if named else next((at for at, row in enumerate(rows) if filled(row)), 0)
+    elif "separator" not in options and not expected.count(rows[at]):
+        tabular = declared in ("csv", "tsv")
+        if _is_list(rows[at:], fits.get(separator, (0, 0, 1)), expected, options, tabular):
+            if not tabular:
+                return Layout(
+                    None, marks=_marks([[line] for line in islice(_lines(text), _HEAD)], NONE, options)
+                )
+            separator, (rows, starts) = NONE, _head(text, NONE)
+            at, named = 0, _is_name(rows[0][0] if rows[0] else "", rows, expected)
+    data = [row for row in rows[at + named :] if filled(row)]
+    names = [cell.strip() for cell in rows[at]]
+    if named and data and all(len(row) == len(names) + 1 for row in data) and any(row[-1] for row in data):
+        # R writes no name above its row names, and those never repeat.
+        if len({row[0] for row in data}) == len(data) > 1 and separator != ",":
+            names.insert(0, "")
+    marks = _marks(data, separator, options)
+    return Layout(separator, names if named else None, len(names), starts[at + named], marks)
+
+
+def _is_name(cell: str, rows: list[list[str]], expected: Expected) -> bool:
+    """Whether the first cell of a lone column is its name: one word, unlike those below it."""
+    below = {row[0].strip() for row in rows[1:] if row}
+    word = re.fullmatch(r"[^\W\d][\w.-]*", cell.strip()) is not None and cell.strip() not in below
+    return word and (expected.schema is None or expected.schema.kind != "predictions")
+
+
+def _is_list(
+    rows: list[list[str]], fit: tuple[int, float, int], expected: Expected, options: Options, tabular: bool
+) -> bool:
+    """Whether a file with none of the expected names is one value a line, and no table."""
+    schema = expected.schema
+    kind = schema.kind if schema else options.get("kind")
+    if kind == "scores" and schema is not None and len(schema.numbers) == 1:
+        return fit[2] == 1 or all(len(row) <= 2 and "".join(row).lstrip("-").isdigit() for row in rows)
+    if kind not in ("text", "predictions"):
+        return False
+    if fit[2] == 1 or fit[1] < 0.95:
+        return not tabular or fit[2] == 1
+    # Sentences may each hold one comma, but then the first is no row of short names.
+    names = all(len(cell.split()) <= 2 and not re.search(r"[.!?]\s*$", cell) for cell in rows[0])
+    return not tabular and not (names and len(rows) > 2)
+
+
+def _marks(rows: list[list[str]], separator: str, options: Options) -> str:
+    if "decimal" in options:
+        return MARKS[options["decimal"]]
+    cells = list(islice(chain.from_iterable(rows), 5000))
+    if separator == "," or (separator != ";" and not any("," in cell for cell in cells)):
+        return "."
+    # Dotted codes such as 1.234.567 say little, so the comma must be seen.
+    mark = evident_mark(cell for cell in cells if "," in cell or cell.count(".") == 1)
+    return mark or (".," if separator == ";" or any(map(_GROUPED.fullmatch, cells)) else ".")
+
+
+def read_rows(text: str, layout: Layout, limits: Limits) -> Frame:
+    """The frame of the rows below the lines that the layout skips."""
+    text = text[sum(map(len, islice(_lines(text), layout.skip))) :]
+    limits.check_shape(0, layout.width)
+    if layout.separator is None or '"' not in text:
+        limits.check_shape(_count_filled(text, limits.rows))
+    frame: Frame
+    if layout.separator is None:
+        frame = Grid.single(None, [line for line in map(str.strip, text.split("\n")) if line])
+    else:
+        try:
+            frame = _split(text, layout, limits, quoted=True)
+        except BadInputError:
+            # Tab-separated files and lists are often written with no regard for quotes.
+            if layout.separator not in ("\t", NONE) or '"' not in text:
+                raise
+            frame = _split(text, layout, limits, quoted=False)
+    frame.marks = layout.marks
+    return frame
+
+
+def _count_filled(text: str, limit: int) -> int:
+    """The number of lines that are not blank, or any number within the limit if it is within it."""
+    lines = text.count("\n") + 1
+    if lines <= limit:
+        return lines
+    return sum(1 for _ in islice(re.finditer(r"[^\s,;|][^\n]*", text), limit + 1))
+
+
+def _split(text: str, layout: Layout, limits: Limits, quoted: bool) -> Frame:
+    assert layout.separator is not None
+    names = layout.width if layout.names is None else layout.names
+    rows = _checked_rows(text, layout, limits, quoted)
+    # polars is many times faster a row, but has a cost for each column that small files don't repay.
+    if len(text) < 30_000 + 500 * layout.width:
+        listed = list(rows)
+        refuse_totals(listed[-1] if listed else (), len(listed))
+        return Rows(names, listed)
+    from prevalent.readers.columnar import read_regular_csv
+
+    frame = read_regular_csv(text, layout.separator, names, limits) if quoted else None
+    if frame is None:
+        regular = io.StringIO()
+        csv.writer(regular, lineterminator="\n").writerows(rows)
+        frame = read_regular_csv(regular.getvalue(), ",", names, limits, sure=True)
+        assert frame is not None
+    refuse_totals(frame.last_row(), frame.height)
+    return frame
+
+
+def _checked_rows(text: str, layout: Layout, limits: Limits, quoted: bool) -> Iterator[list[str]]:
+    """The rows that are not empty, each of the layout's width."""
+    assert layout.separator is not None
+    reader, width = _reader(text, layout.separator, strict=True, quoted=quoted), layout.width
+    # Unnamed columns at the end are often left off.
+    least = max((at + 1 for at, name in enumerate(layout.names or ()) if name), default=width)
+    count, line = 0, layout.skip + 1
+    try:
+        for row in reader:
+            if "".join(row).strip():
+                if len(row) != width:
+                    if len(row) < least or filled(row[width:]):
+                        raise BadInputError(
+                            f"Line {line:,} has {len(row):,} cells, but the table has {width:,} columns. Give "
+                            "every row one cell a column, and quote cells that contain the separator."
+                        )
+                    row = row[:width] + [""] * (width - len(row))
+                count += 1
+                if count > limits.rows:
+                    limits.check_shape(count)
+                yield row
+            line = layout.skip + reader.line_num + 1
+    except csv.Error:
+        raise BadInputError(
+            f"The row that starts on line {line:,} has a quote that is not closed, or text after a closing "
+            'quote. Inside a quoted cell, write each quote twice ("").'
+        ) from None

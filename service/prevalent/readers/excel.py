@@ -1,0 +1,91 @@
+"""Excel workbooks."""
+
+import io
+import re
+import zipfile
+import zlib
+
+import fastexcel
+import polars as pl
+
+from prevalent.errors import BadInputError, listing, nearest, quote
+from prevalent.options import Options
+from prevalent.readers.columnar import Columnar, refusing, without_empty_rows
+from prevalent.readers.header import Expected, filled, find_header, refuse_totals
+from prevalent.readers.numerals import MARKS
+from prevalent.readers.options import Limits
+
+_CELL = re.compile(rb"""\sr=["']([A-Za-z]+)([0-9]{1,12})["']""")
+
+
+def read_workbook(data: bytes, options: Options, expected: Expected, limits: Limits) -> Columnar:
+    try:
+        _measure(data, limits)
+        with refusing("workbook"):
+            book = fastexcel.read_excel(data)
+            sheet, head = _choose_sheet(book, options, expected)
+            at, named = find_header(head, expected)
+            if "header" in options:
+                at, named = min(max(options["header"] - 1, 0), len(head) - 1), options["header"] > 0
+            table = book.load_sheet(
+                sheet, header_row=None, skip_rows=at + named, schema_sample_rows=None
+            ).to_polars()
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, fastexcel.FastExcelError) as error:
+        raise BadInputError(f"The workbook cannot be read: {quote(error, 200)}. Save it again.") from None
+    table = without_empty_rows(table)
+    limits.check_shape(*table.shape)
+    names = [cell.strip() for cell in head[at]] if named else table.width
+    frame = Columnar(names, table, table.height, limits)
+    frame.marks = MARKS[options.get("decimal", "point")]
+    refuse_totals(frame.last_row(), frame.height)
+    return frame
+
+
+def _measure(data: bytes, limits: Limits) -> None:
+    """The library holds a sheet's whole rectangle, so one far cell would take gigabytes."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        members = archive.infolist()
+        if not any(member.filename.startswith("xl/") for member in members):
+            raise BadInputError("The data is a zip archive, but no xlsx workbook. Send the file inside it.")
+        limits.check_bytes(sum(member.file_size for member in members), "The workbook, once decompressed,")
+        for member in members:
+            height = width = 0
+            tail = b""
+            with archive.open(member) as stream:
+                while block := stream.read(2**20):
+                    if cells := _CELL.findall(tail + block):
+                        letters, rows = map(set, zip(*cells, strict=True))
+                        height = max(height, *map(int, rows))
+                        width = max(width, *map(_column_number, letters))
+                    tail = block[-40:]
+            limits.check_shape(0, width)
+            limits.check_bytes(8 * height * width, f"A sheet of {height:,} rows and {width:,} columns")
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters.upper()[:8])))
+
+
+def _choose_sheet(
+    book: fastexcel.ExcelReader, options: Options, expected: Expected
+) -> tuple[str, list[list[str]]]:
+    """The sheet to read, and its first rows."""
+    names = book.sheet_names
+    if "sheet" in options:
+        wanted = options["sheet"]
+        names = [name for name in names if name.strip().casefold() == wanted.casefold()]
+        if not names:
+            raise BadInputError(f"There is no sheet {quote(wanted)}.{nearest(wanted, book.sheet_names)}")
+    heads = {}
+    for name in names:
+        sheet = book.load_sheet(name, header_row=None, skip_rows=0, n_rows=101, dtypes="string")
+        head = sheet.to_polars().select(pl.all().fill_null("")).rows() if sheet.width else []
+        if any(map(filled, head)) and (sheet.visible == "visible" or len(names) == 1):
+            heads[name] = [list(row) for row in head]
+    if not heads:
+        raise BadInputError("The workbook has no rows. Send at least one.")
+    fitting = [name for name, head in heads.items() if expected.count(head[find_header(head, expected)[0]])]
+    choice = fitting or list(heads)
+    if len(choice) > 1:
+        raise BadInputError(f"Several sheets hold data: {listing(choice)}. Choose one with sheet=.")
+    return choice[0], heads[choice[0]]

@@ -1,0 +1,147 @@
+"""Recognises a source's format by its content, and hands it to that format's reader.
+
+Each reader is imported when it is needed, so that a JSON body never waits for polars or scipy.
+"""
+
+import re
+from pathlib import Path
+
+from prevalent.batch import Schema
+from prevalent.errors import BadInputError
+from prevalent.options import Options
+from prevalent.readers import npy
+from prevalent.readers.decoding import GZIP, load, opened, to_text
+from prevalent.readers.delimited import find_layout, read_rows
+from prevalent.readers.frame import Parsed
+from prevalent.readers.geo import GCT, GEO, read_gct, read_geo
+from prevalent.readers.header import Expected
+from prevalent.readers.json_body import is_json_lines, read_json, read_json_lines
+from prevalent.readers.options import Limits
+from prevalent.readers.source import Source
+
+_BINARY = {
+    b"PAR1\x15": "Parquet",
+    b"ARROW1\0": "Arrow",
+    b"\xff\xff\xff\xff": "Arrow stream",
+    b"\x93NUMPY": "npy",
+    b"PK\x03\x04": "xlsx",
+}
+_REFUSED = {
+    b"\xd0\xcf\x11\xe0": "an old or password-protected Office file",
+    b"%PDF-": "a PDF",
+    b"\x89PNG": "a picture",
+    b"\xff\xd8\xff": "a picture",
+    b"\x89HDF": "an HDF5 file",
+    b"SQLite format": "an SQLite database",
+    b"\x80\x04\x95": "a pickle, which is never loaded",
+    b"\x80\x05\x95": "a pickle, which is never loaded",
+    b"\x28\xb5\x2f\xfd": "compressed with Zstandard, not gzip",
+    b"\xfd7zXZ": "compressed with xz, not gzip",
+    b"BZh91AY": "compressed with bzip2, not gzip",
+    b"PAR1": "a Parquet file with no rows",
+}
+_JSON = re.compile(rb'\s*(?:\{\s*["}]|\[\s*(?:[\[{"\]]|[-\d.eE]+\s*(?:,|\]\s*$)))')
+_FENCED = re.compile(r"\s*```\w*\n(.*\n)```\s*", re.DOTALL)
+_SVMLIGHT = re.compile(
+    r"(?:\s*#.*\n)*(?:\s*[-+\d.]+ *\n)*\s*(?:[^\s:,]+ +)?(?:(?:qid|\d+):[-+\d.eE]+\s+)+(?<=\n)"
+)
+
+
+def binary_form(start: bytes) -> str | None:
+    return next((form for magic, form in _BINARY.items() if start.startswith(magic)), None)
+
+
+def is_json(data: bytes, declared: str) -> bool:
+    return _JSON.match(data, 0, 4096) is not None and declared not in ("csv", "tsv")
+
+
+def parse(source: Source, options: Options, schema: Schema | None, limits: Limits, labelled: bool) -> Parsed:
+    """`labelled` says that the format's own labels are wanted, where it has any."""
+    content = source.content
+    if isinstance(content, Path):
+        if content.is_dir():
+            from prevalent.readers.folder import read_folder
+
+            return read_folder(content, limits, labelled)
+        if content.is_file():
+            with opened(content) as stream:
+                form = binary_form(stream.read(8))
+            with content.open("rb") as stream:
+                zipped = stream.read(2) == GZIP
+            # These are read in place, which spares a copy of the file.
+            if form in ("Parquet", "npy") and not zipped:
+                return _binary(content, form, options, schema, limits)
+    data, declared = load(content, limits), source.declared()
+    if is_json(data, declared):
+        try:
+            return _json(data, declared, limits)
+        except UnicodeDecodeError:
+            pass  # Not UTF-8 as JSON should be, so it takes the way of other text files.
+    elif form := binary_form(data):
+        return _binary(data, form, options, schema, limits)
+    for magic, what in _REFUSED.items():
+        if data.startswith(magic):
+            raise BadInputError(f"The data is {what}. Save it as CSV, JSON, Parquet, Arrow, xlsx or .npy.")
+    return parse_text(to_text(data), declared, options, schema, limits, labelled)
+
+
+def _json(data: bytes, declared: str, limits: Limits) -> Parsed:
+    if is_json_lines(data) or (declared == "jsonl" and not data.lstrip().startswith(b"[")):
+        return Parsed(read_json_lines(data, limits))
+    return read_json(data, limits)
+
+
+def _binary(
+    content: bytes | Path, form: str, options: Options, schema: Schema | None, limits: Limits
+) -> Parsed:
+    if form == "npy":
+        with opened(content) as stream:
+            header = npy.read_header(stream)
+            return Parsed(npy.read_rows(stream, header, header.shape[0], limits))
+    if form == "xlsx":
+        from prevalent.readers.excel import read_workbook
+
+        return Parsed(read_workbook(load(content, limits), options, Expected.of(options, schema), limits))
+    from prevalent.readers.binary import read_binary
+
+    return Parsed(read_binary(content, form, limits))
+
+
+def text_form(text: str, declared: str, kind: str | None) -> str:
+    """One of json, gct, geo, mtx, svm and table."""
+    head = text[:4096]
+    if declared in ("json", "jsonl") or is_json(head.encode(), declared):
+        return "json"
+    if GCT.match(head) or GEO.match(head):
+        return "gct" if GCT.match(head) else "geo"
+    if head.startswith("%%MatrixMarket"):
+        return "mtx"
+    svmlight = declared == "svm" or (kind in (None, "counts") and _SVMLIGHT.match(_first_lines(text)))
+    return "svm" if svmlight else "table"
+
+
+def _first_lines(text: str) -> str:
+    """The start of the text, ending in a whole entry and a line end."""
+    return (text if len(text) < 2000 else text[:2000].rpartition(" ")[0]) + "\n"
+
+
+def parse_text(
+    text: str, declared: str, options: Options, schema: Schema | None, limits: Limits, labelled: bool
+) -> Parsed:
+    if "```" in text[:100] and (fenced := _FENCED.fullmatch(text)):
+        text = fenced[1]
+    if not text or text.isspace():
+        raise BadInputError("The data is empty. Send at least one row.")
+    form = text_form(text, declared, schema.kind if schema else options.get("kind"))
+    if form == "json":
+        return _json(text.encode(), declared, limits)
+    if form in ("gct", "geo"):
+        return (read_gct if form == "gct" else read_geo)(text, options, limits, labelled)
+    if form in ("mtx", "svm"):
+        from prevalent.readers.sparse import read_matrix_market, read_svmlight
+
+        if form == "svm":
+            return read_svmlight(text, limits, labelled)
+        return read_matrix_market(text, limits, turned=options.get("genes") == "rows")
+    layout = find_layout(text, declared, options, Expected.of(options, schema), limits)
+    return Parsed(read_rows(text, layout, limits))

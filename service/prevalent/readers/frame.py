@@ -1,0 +1,220 @@
+"""The cells of a table as a format holds them, before anything is decided about their meaning."""
+
+from __future__ import annotations
+
+import struct
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import chain
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+
+from prevalent.arrays import Array, Ints
+from prevalent.batch import Categorical, Data, Kind, key, spelling
+from prevalent.errors import BadInputError, listing, nearest, quote
+
+
+class Frame(ABC):
+    """Columns by position. Unless `named`, the names are just "0", "1", and so on."""
+
+    def __init__(self, names: Sequence[str] | int, height: int) -> None:
+        self.named = not isinstance(names, int)
+        self.names = tuple(map(str, range(names)) if isinstance(names, int) else names)
+        self.height = height
+        # The decimal marks that the file as a whole may be using.
+        self.marks = "."
+        self._exact: dict[str, int] = {}
+        self._loose: dict[str, int] = {}
+
+    @abstractmethod
+    def values(self, position: int) -> list[Any]:
+        """One column's cells, with None for those that are absent."""
+
+    @abstractmethod
+    def plain_numbers(self, positions: list[int]) -> tuple[Array, list[int]]:
+        """A new rows x positions matrix, and which of its columns need a closer look to be filled."""
+
+    def distinct(self, position: int) -> tuple[Ints, list[Any]]:
+        """Each row's index into the column's distinct cells, or -1 for none; and those cells."""
+        cells = self.values(position)
+        try:
+            index = {cell: code for code, cell in enumerate(dict.fromkeys(cells))}
+        except TypeError:
+            row = next(row for row, cell in enumerate(cells) if isinstance(cell, list | dict))
+            raise BadInputError(
+                f"{self.where(row, position)} holds a list or an object. Send one value a cell."
+            ) from None
+        found = ["" if cell is None else cell for cell in index]
+        if None in index:
+            index[None] = -1
+        return np.fromiter(map(index.__getitem__, cells), np.int64, len(cells)), found
+
+    def categorical(self, position: int) -> Categorical:
+        return Categorical.merged(*self.distinct(position))
+
+    def where(self, row: int, position: int) -> str:
+        return f"Row {row + 1:,} of column {quote(self.names[position])}"
+
+    def find(self, name: str) -> int | None:
+        """The position of the column so named, in this or another spelling."""
+        if not self._exact:
+            self._exact = _index(self.names)
+        position = self._exact.get(name)
+        if position is None:
+            if not self._loose:
+                self._loose = _index([key(known) for known in self.names])
+            position = self._loose.get(key(name))
+        if position == -1:
+            raise BadInputError(f"Several columns are named {quote(name)}. Rename or remove all but one.")
+        return position
+
+    def need(self, name: str, purpose: str) -> int:
+        position = self.find(name)
+        if position is None:
+            raise BadInputError(
+                f"There is no column {quote(name)} {purpose}.{nearest(name, self.names)} "
+                f"The columns are {listing(self.names)}."
+            )
+        return position
+
+
+def _index(names: Sequence[str]) -> dict[str, int]:
+    """Each name's position, or -1 for a name that is repeated."""
+    index: dict[str, int] = {}
+    for position, name in enumerate(names):
+        index[name] = -1 if name in index else position
+    return index
+
+
+class Rows(Frame):
+    """Python lists of equal length, as JSON and small CSV files give them."""
+
+    def __init__(self, names: Sequence[str] | int, rows: Sequence[Sequence[Any]]) -> None:
+        super().__init__(names, len(rows))
+        self.rows = rows
+
+    def values(self, position: int) -> list[Any]:
+        return [row[position] for row in self.rows]
+
+    def plain_numbers(self, positions: list[int]) -> tuple[Array, list[int]]:
+        matrix = np.empty((self.height, len(positions)))
+        if len(positions) > 1:
+            whole = positions == list(range(len(self.names)))
+            rows = self.rows if whole else map(itemgetter(*positions), self.rows)
+            if _fill(matrix, list(chain.from_iterable(rows)), self.marks):
+                return matrix, []
+        column, unread = np.empty(self.height), []
+        for index, position in enumerate(positions):
+            if _fill(column, self.values(position), self.marks):
+                matrix[:, index] = column
+            else:
+                unread.append(index)
+        return matrix, unread
+
+
+_BLANKS = frozenset(("", "NA", "null"))
+
+
+def _fill(out: Array, cells: list[Any], marks: str) -> bool:
+    """Writes the cells to `out` if all are numbers, nulls or numbers spelled as programs spell them."""
+    try:
+        # Twice as fast as numpy at this, and it takes nothing but numbers.
+        struct.Struct(f"{len(cells)}d").pack_into(out.data, 0, *cells)
+        return True
+    except (struct.error, OverflowError):
+        pass
+    kinds = set(map(type, cells))
+    if list in kinds or dict in kinds:
+        return False
+    # Python reads "1_000" as a number.
+    if str in kinds and (marks != "." or "_" in "".join([cell for cell in cells if type(cell) is str])):
+        return False
+    if str in kinds and not _BLANKS.isdisjoint(cells):
+        cells = [None if cell in _BLANKS else cell for cell in cells]
+    try:
+        out.reshape(-1)[:] = cells
+    except (ValueError, TypeError, OverflowError):
+        return False
+    return not np.isinf(out).any()
+
+
+class Grid(Frame):
+    """A matrix of numbers for the first columns, except those whose cells `others` lists."""
+
+    def __init__(
+        self, names: Sequence[str] | int, matrix: Array, others: dict[int, list[Any]] | None = None
+    ) -> None:
+        super().__init__(names, len(matrix))
+        self.matrix, self.others = matrix, others or {}
+
+    @classmethod
+    def single(cls, name: str | None, cells: list[Any]) -> Grid:
+        return cls(1 if name is None else [name], np.empty((len(cells), 0)), {0: cells})
+
+    def values(self, position: int) -> list[Any]:
+        if position in self.others:
+            return self.others[position]
+        return [None if cell != cell else cell for cell in self.matrix[:, position].tolist()]
+
+    def plain_numbers(self, positions: list[int]) -> tuple[Array, list[int]]:
+        dtype = np.float32 if self.matrix.dtype == np.float32 else np.float64
+        if not self.others and positions == list(range(len(self.names))):
+            # No copy of an array that is already what the kernels take.
+            matrix = np.require(self.matrix, dtype, ["C", "W", "A", "E"])
+        else:
+            matrix = np.zeros((self.height, len(positions)), dtype)
+            stored = [index for index, position in enumerate(positions) if position not in self.others]
+            for start in range(0, self.height, _STEP):
+                rows = slice(start, start + _STEP)
+                matrix[rows, stored] = self.matrix[rows, [positions[index] for index in stored]]
+        unread = infinite_columns(matrix)
+        for index, position in enumerate(positions if self.others else ()):
+            if position in self.others:
+                cells, column = self.others[position], np.empty(self.height)
+                parts = (slice(start, start + _STEP) for start in range(0, self.height, _STEP))
+                if all(_fill(column[part], cells[part], self.marks) for part in parts):
+                    matrix[:, index] = column
+                else:
+                    unread.append(index)
+        return matrix, unread
+
+
+# Rows at a time, where a whole column would hold the GIL or double the memory.
+_STEP = 65_536
+
+
+def infinite_columns(matrix: Array) -> list[int]:
+    if not matrix.size:
+        return []
+    if not np.isinf([np.fmax.reduce(matrix, axis=None), np.fmin.reduce(matrix, axis=None)]).any():
+        return []
+    return [int(index) for index in np.flatnonzero(np.isinf(matrix).any(axis=0))]
+
+
+def shown(cells: list[Any]) -> list[str]:
+    """Cells as the strings that a person would type for them."""
+    if set(map(type, cells)) <= {str}:
+        return cells
+    return [cell if isinstance(cell, str) else "" if cell is None else spelling(cell) for cell in cells]
+
+
+@dataclass
+class Parsed:
+    """What a format found: a frame, or `data` that needs no further reading."""
+
+    frame: Frame | None = None
+    data: Data | None = None
+    # Set where the format says what it holds.
+    kind: Kind | None = None
+    # One value a row that came beside the columns, by role: label, id, time_column, by, weight, group.
+    lists: dict[str, list[Any]] = field(default_factory=dict)
+    counted: bool = False
+    warnings: list[str] = field(default_factory=list)
+    notes: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def height(self) -> int:
+        return self.frame.height if self.frame is not None else len(self.data or ())

@@ -1,0 +1,160 @@
+"""Expression files as they are published: GCT, and GEO's series matrix and SOFT files."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from prevalent.batch import key
+from prevalent.errors import BadInputError, listing, quote
+from prevalent.options import Options
+from prevalent.readers.delimited import Layout, find_layout, read_rows
+from prevalent.readers.frame import Frame, Grid, Parsed, shown
+from prevalent.readers.genes import turn
+from prevalent.readers.header import Expected
+from prevalent.readers.numerals import read_numbers
+from prevalent.readers.options import Limits
+from prevalent.readers.roles import ROLES
+
+# Each annotation's value for each sample.
+Annotations = dict[str, dict[str, str]]
+
+GCT = re.compile(r'"?#1\.[23]"?[\t,; ]*\n')
+GEO = re.compile(
+    r'\s*(?:\^(?:DATABASE|DATASET|SERIES|PLATFORM|SAMPLE) *=|"?!(?:Series|Sample|series)_\w+"?\s)'
+)
+_ATTRIBUTE = re.compile(r"^[!^](\w+) *= *(.*)$", re.MULTILINE)
+
+
+def _table(text: str, limits: Limits, options: Options, header: int = 1) -> tuple[Layout, Frame]:
+    options = {**options, "header": header}
+    layout = find_layout(text, "tsv", options, Expected(frozenset(), None), limits)
+    return layout, read_rows(text, layout, limits)
+
+
+def read_gct(text: str, options: Options, limits: Limits, labelled: bool) -> Parsed:
+    lines = text.split("\n", 3)
+    sizes = [int(size) for size in re.findall(r"[0-9]{1,12}", lines[1])]
+    if len(sizes) not in (2, 4) or len(lines) < 4:
+        raise BadInputError("Line 2 of a GCT file must give the numbers of genes and samples, above a table.")
+    # Version 1.3 adds any number of columns that describe genes, and rows that describe samples.
+    genes, samples, described, annotated = sizes if len(sizes) == 4 else (*sizes, 1, 0)
+    layout, frame = _table(text, limits, options, header=3)
+    columns = [at for at, name in enumerate(frame.names) if name and at > described]
+    if (frame.height - annotated, len(columns)) != (genes, samples):
+        raise BadInputError(
+            f"Line 2 of the GCT file promises {genes:,} genes and {samples:,} samples, but the table has "
+            f"{frame.height - annotated:,} and {len(columns):,}. Check that it is whole, or correct line 2."
+        )
+    annotations: Annotations = {}
+    if annotated:
+        cells = {frame.names[at]: shown(frame.values(at)[:annotated]) for at in columns}
+        for row, name in enumerate(shown(frame.values(0)[:annotated])):
+            annotations[name] = {sample: values[row] for sample, values in cells.items()}
+        below = Layout(layout.separator, layout.names, layout.width, layout.skip + annotated, layout.marks)
+        frame = read_rows(text, below, limits)
+    parsed = Parsed(frame)
+    turn(parsed, options, limits, samples=columns)
+    return _annotated(parsed, annotations, options, labelled)
+
+
+def read_geo(text: str, options: Options, limits: Limits, labelled: bool) -> Parsed:
+    begin = re.search(r'^"?!(series_matrix|dataset|sample)_table_begin.*\n', text, re.MULTILINE)
+    if begin is None:
+        raise BadInputError(
+            "The GEO file has no table of values. Use the series matrix or the full SOFT file."
+        )
+    if begin[1] == "sample":
+        return _annotated(*_family(text, options, limits), options, labelled)
+    _, frame = _table(_until_end(text, begin.end(), begin[1]), limits, options)
+    if not frame.height:
+        raise BadInputError(
+            "The GEO file's table has no genes. For sequencing series, GEO keeps the counts in a "
+            "supplementary file: send that, with a table of labels."
+        )
+    columns = [at for at, name in enumerate(frame.names) if re.fullmatch(r"GSM\d+", name)]
+    parsed = Parsed(frame)
+    turn(parsed, options, limits, samples=columns or None)
+    head = text[: begin.start()]
+    annotations = _subsets(head) if begin[1] == "dataset" else _series(head, parsed.lists["id"])
+    return _annotated(parsed, annotations, options, labelled)
+
+
+def _until_end(text: str, start: int, entity: str) -> str:
+    end = text.find(f"!{entity}_table_end", start)
+    if end < 0:
+        raise BadInputError(f"The GEO file is cut short: it lacks '!{entity}_table_end'. Download it again.")
+    return text[start:end].removesuffix('"') or "\n"
+
+
+def _subsets(head: str) -> Annotations:
+    annotations: Annotations = {}
+    for block in head.split("^SUBSET")[1:]:
+        fields = {name: value.strip() for name, value in _ATTRIBUTE.findall(block)}
+        for sample in fields.get("subset_sample_id", "").split(","):
+            values = annotations.setdefault(fields.get("subset_type", "subset"), {})
+            values[sample.strip()] = fields.get("subset_description", "")
+    return annotations
+
+
+def _note(annotations: Annotations, sample: str, field: str, value: str) -> None:
+    """Keeps one sample's attribute. Characteristics are 'name: value', in any order from sample to sample."""
+    name, value = re.sub(r"^Sample_|_ch1$", "", field), value.strip().strip('"')
+    if name.startswith("characteristics") and ":" in value:
+        name, _, value = value.partition(":")
+    if value.strip():
+        annotations.setdefault(name.strip(), {}).setdefault(sample, value.strip())
+
+
+def _series(head: str, samples: Sequence[str]) -> Annotations:
+    annotations: Annotations = {}
+    for line in head.split("\n"):
+        field, *values = line.split("\t")
+        if field.strip('"').startswith("!Sample_"):
+            for sample, value in zip(samples, values, strict=False):
+                _note(annotations, sample, field.strip('"!'), value)
+    return annotations
+
+
+def _family(text: str, options: Options, limits: Limits) -> tuple[Parsed, Annotations]:
+    """A SOFT file with one table a sample."""
+    annotations: Annotations = {}
+    genes: dict[str, int] = {}
+    samples, columns = [], []
+    for block in re.split(r"^\^SAMPLE *= *", text, flags=re.MULTILINE)[1:]:
+        head, begin, _ = block.partition("!sample_table_begin\n")
+        sample = head.partition("\n")[0].strip()
+        if not begin:
+            raise BadInputError(f"Sample {quote(sample)} has no table of values. Remove it from the file.")
+        for field, value in _ATTRIBUTE.findall(head):
+            _note(annotations, sample, field, value)
+        _, frame = _table(_until_end(block, len(head + begin), "sample"), limits, options)
+        values = read_numbers(frame, [frame.need("VALUE", f"in sample {quote(sample)}")], options)[:, 0]
+        columns.append(
+            (np.array([genes.setdefault(g, len(genes)) for g in shown(frame.values(0))], int), values)
+        )
+        samples.append(sample)
+        limits.check_table(len(samples), len(genes))
+    matrix = np.full((len(samples), len(genes)), np.nan)
+    for row, (positions, values) in enumerate(columns):
+        matrix[row, positions] = values
+    return Parsed(Grid(list(genes), matrix), kind="expression", lists={"id": samples}), annotations
+
+
+def _annotated(parsed: Parsed, annotations: Annotations, options: Options, labelled: bool) -> Parsed:
+    """Gives each role the annotation that its option names. With `labelled`, one must be the label."""
+    by_key = {key(name): values for name, values in annotations.items()}
+    for role in ROLES if annotations else ():
+        name = options.get(role, "label" if role == "label" and labelled else None)
+        if name is None or role == "id":
+            continue
+        if key(name) not in by_key:
+            sizes = {name: len(set(values.values())) for name, values in annotations.items()}
+            varied = sorted((name for name in sizes if sizes[name] > 1), key=sizes.__getitem__) or list(sizes)
+            offer = "; ".join(
+                f"{quote(name, 40)} ({listing(dict.fromkeys(annotations[name].values()), 3)})"
+                for name in varied[:12]
+            )
+            raise BadInputError(f"Choose one of the file's annotations with {role}=. They are: {offer}.")
+        parsed.lists[role] = [by_key[key(name)].get(sample) for sample in parsed.lists["id"]]
+    return parsed

@@ -1,0 +1,93 @@
+"""Finds the row of column names in a sheet that people have made, and the totals that they add."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from statistics import median_high
+from typing import Any
+
+from prevalent.batch import Schema, key
+from prevalent.errors import BadInputError, quote
+from prevalent.options import Options
+from prevalent.readers import guess
+from prevalent.readers.numerals import number
+from prevalent.readers.roles import ROLES
+
+_USUAL = {"text": guess.TEXT_NAMES, "scores": guess.SCORE_NAMES, "predictions": guess.PREDICTION_NAMES}
+_TOTALS = ("total", "totals", "grand total", "sum")
+
+
+@lru_cache(maxsize=8)
+def _keys(names: tuple[str, ...]) -> frozenset[str]:
+    # Columns that are only numbered would be found in any row of small integers.
+    return frozenset(key(name) for name in names if not name.isdigit())
+
+
+@dataclass(frozen=True)
+class Expected:
+    """The column names that the options and the model lead one to expect."""
+
+    names: frozenset[str]
+    schema: Schema | None
+
+    @classmethod
+    def of(cls, options: Options, schema: Schema | None) -> "Expected":
+        names = ["label", *(options[role] for role in (*ROLES, "prediction") if role in options)]
+        names += [*options.get("text", ()), *options.get("score", ())]
+        if schema is None:
+            return cls(_keys(tuple(names)), None)
+        names += [*schema.roles.values(), *_USUAL.get(schema.kind, ())]
+        return cls(_keys(tuple(names)) | _keys(schema.order + schema.numbers), schema)
+
+    def count(self, row: Sequence[str]) -> int:
+        """How many expected names a row holds, if it could be a header at all."""
+        cells = [key(cell) for cell in row[:300] if cell.strip() and len(cell) < 200]
+        found = len(self.names.intersection(cells))
+        if len(cells) > 3 and len(set(cells)) < 0.6 * len(cells) + 1:
+            return 0
+        # Where genes are in rows, each row holds one of them.
+        genes = self.schema is not None and self.schema.kind == "expression"
+        return 0 if genes and found < 3 else found
+
+
+def filled(row: Sequence[str]) -> int:
+    return sum(1 for cell in row if cell.strip())
+
+
+def find_header(rows: Sequence[Sequence[str]], expected: Expected) -> tuple[int, bool]:
+    """The index of the table's first row, and whether that row holds names."""
+    sizes = [filled(row) for row in rows]
+    usual = median_high([size for size in sizes if size] or [0])
+    # A header may leave the index column unnamed; a title fills far fewer cells.
+    least = max(min(usual, 2), usual - 1 if usual < 10 else 0.8 * usual)
+    first = next(at for at, size in enumerate(sizes) if size >= least)
+    if usual > 1 and expected.count(rows[first]) > 1:
+        return first, True
+    top = next((at for at, size in enumerate(sizes) if size), 0)
+    counts = [expected.count(row) for row in rows[: min(first + 12, 40)]]
+    best = max(range(len(counts)), key=lambda at: (counts[at], sizes[at]))
+    # Below a title, the names stand apart; a lone word further down a list is just a row.
+    apart = best == top or sizes[best] > 1 or not sizes[best - 1]
+    if counts[best] and apart and (best <= first or not counts[first]):
+        return best, True
+    cells = [cell.strip() for cell in rows[first] if cell.strip()]
+    counting = len(cells) > 1 and cells == [str(at) for at in range(len(cells))]
+    numbers = sum(number(cell) is not None or number(cell, ",") is not None for cell in cells)
+    unnamed_corner = not rows[first][0].strip() if rows[first] else False
+    schema = expected.schema
+    if schema is not None and schema.kind == "table" and len(rows[first]) == len(schema.order):
+        return first, counting or not numbers
+    # Samples and genes may be numbered, under a first cell that is a word.
+    worded_corner = len(cells) > 2 and number(cells[0]) is None and schema is None
+    genes = schema is not None and schema.kind == "expression" and number(cells[0] if cells else "") is None
+    return first, counting or unnamed_corner or worded_corner or genes or 2 * numbers <= len(cells)
+
+
+def refuse_totals(last: Sequence[Any], height: int) -> None:
+    cells = [cell for cell in last if cell is not None and str(cell).strip()]
+    if len(cells) < 2 or key(cells[0]).rstrip(":") not in _TOTALS:
+        return
+    if all(number(cell) is not None or number(cell, ",") is not None for cell in cells[1:]):
+        raise BadInputError(
+            f"Row {height:,}, the last, starts with {quote(cells[0])} and looks like totals. Remove it."
+        )

@@ -1,0 +1,299 @@
+"""Training data: finds the kind of model and the columns that it should learn from."""
+
+import re
+from typing import Any
+
+import numpy as np
+
+from prevalent.arrays import Array
+from prevalent.batch import Batch, Categorical, Counts, Data, Kind, Schema, Table, key, spelling
+from prevalent.errors import BadInputError, listing, quote
+from prevalent.options import Options
+from prevalent.readers import guess
+from prevalent.readers.frame import Frame, Parsed
+from prevalent.readers.genes import merge_repeats
+from prevalent.readers.kinds import dense_counts, read_scores
+from prevalent.readers.numerals import not_a_number, read_column
+from prevalent.readers.options import Limits
+from prevalent.readers.roles import asked_roles, joined_texts, read_predictions, read_roles
+from prevalent.readers.times import read_times
+
+_KIND_OF_OPTION: dict[str, Kind] = {"text": "text", "score": "scores", "prediction": "predictions"}
+_UNUSED = {"id": "an id", "time": "a time", "index": "a row index", "empty": "empty"}
+
+
+def training_batch(parsed: Parsed, options: Options, limits: Limits) -> Batch:
+    kind = _stated_kind(parsed, options)
+    positions = asked_roles(parsed, options)
+    frame = parsed.frame
+    if "label" not in positions and "label" not in parsed.lists:
+        label = frame.find("label") if frame else None
+        if frame and label is None:
+            label = frame.find("labels")
+        if label is None:
+            columns = f" The columns are {listing(frame.names)}." if frame and frame.named else ""
+            raise BadInputError(
+                "Training needs labels, and there is no column 'label'. Name the column with label=, "
+                f"add the list 'labels' to a JSON body, or send a second file as 'labels'.{columns}"
+            )
+        positions["label"] = label
+    fields = read_roles(parsed, positions, options, limits)
+    if not fields["labels"].levels:
+        raise BadInputError("No row has a label. Fill in the labels, or name their column with label=.")
+    if frame is None:
+        assert kind is not None and parsed.data is not None
+        data = parsed.data
+        schema = Schema(kind, order=data.names if isinstance(data, Counts) else ())
+    else:
+        columns_ = _Columns(parsed, frame, positions, options)
+        schema, data = columns_.read(kind, fields["labels"])
+        fields = columns_.found_roles() | fields
+    return Batch(
+        schema, data, **fields, counted=parsed.counted, warnings=tuple(parsed.warnings), notes=parsed.notes
+    )
+
+
+def _stated_kind(parsed: Parsed, options: Options) -> Kind | None:
+    stated = {kind for name, kind in _KIND_OF_OPTION.items() if name in options}
+    stated |= {kind for kind in (options.get("kind"), parsed.kind) if kind}
+    if len(stated) > 1:
+        raise BadInputError(
+            f"The data and the options ask for different kinds of model: {listing(sorted(stated))}. "
+            "Remove the option that does not apply."
+        )
+    return stated.pop() if stated else None
+
+
+class _Columns:
+    """Sorts the columns that have no stated role into features and the rest."""
+
+    def __init__(self, parsed: Parsed, frame: Frame, roles: dict[str, int], options: Options) -> None:
+        self.parsed, self.frame, self.options = parsed, frame, options
+        self.roles = {role: spelling(frame.names[at]) for role, at in roles.items()}
+        self.categorical = set(self._named("categorical"))
+        self.kept = {*self._named("keep"), *self.categorical}
+        taken = {*roles.values(), *self._named("ignore")} - (self.kept - {roles.get("label")})
+        self.free = [at for at in range(len(frame.names)) if at not in taken]
+        self.natures: dict[int, guess.Nature] = {}
+        self.matrix: Array = np.empty((frame.height, 0))
+
+    def _named(self, option: str) -> list[int]:
+        names = self.options.get(option, ())
+        names = [names] if isinstance(names, str) else names
+        return [self.frame.need(name, f"for the option '{option}'") for name in names]
+
+    def _names(self, positions: list[int]) -> tuple[str, ...]:
+        return tuple(spelling(self.frame.names[at]) for at in positions)
+
+    def _of(self, *natures: str) -> list[int]:
+        return [at for at in self.free if self.natures[at] in natures]
+
+    def read(self, kind: Kind | None, labels: Categorical) -> tuple[Schema, Data]:
+        chosen = self._named("text") or self._named("score") or self._named("prediction")
+        if not chosen and kind in _KIND_OF_OPTION.values() and len(self.free) == 1:
+            chosen = self.free
+        self.free = [at for at in self.free if at not in chosen]
+        self._survey(lenient=kind in ("text", "predictions") or bool(chosen))
+        features = self._of("number", "category", "text", "spoiled", "units")
+        if not chosen and not features:
+            raise BadInputError(
+                "No column is left to learn from: the others are labels, ids, times or empty. "
+                "Add features, or name a column to use with text= or keep=."
+            )
+        kind = kind or self._kind(features, labels)
+        if kind == "text":
+            chosen = chosen or self._only(self._of("text") or features, guess.TEXT_NAMES, "text")
+            self.roles["text"] = ",".join(self._names(chosen))
+            return Schema(kind, order=self._names(chosen), roles=self.roles), joined_texts(self.frame, chosen)
+        if kind == "predictions":
+            chosen = chosen or self._only(features, guess.PREDICTION_NAMES, "prediction")
+            self.roles["prediction"] = self._names(chosen)[0]
+            schema = Schema(kind, order=self._names(chosen), roles=self.roles)
+            return schema, read_predictions(self.frame, chosen[0])
+        if kind == "scores":
+            return self._scores(chosen, features, labels)
+        self._refuse_unusable()
+        self._report_unused()
+        return self._table() if kind == "table" else self._matrix(kind)
+
+    def _survey(self, lenient: bool) -> None:
+        """Finds each column's nature. Genes and words may have any name, so wide data goes by cells."""
+        frame = self.frame
+        self.matrix, unread = frame.plain_numbers(self.free)
+        wordy: dict[int, guess.Nature] = {}
+        for index in unread:
+            at = self.free[index]
+            try:
+                reading = read_column(frame, at, self.options)
+            except BadInputError:
+                if not lenient and at not in self.categorical and not guess.by_name(frame.names[at]):
+                    raise
+                self.matrix[:, index], wordy[at] = np.nan, "category"
+                continue
+            self.matrix[:, index] = reading.numbers()
+            if reading.words.any():
+                wordy[at] = guess.of_mixed(frame.names[at], reading)
+        numeric = guess.of_numbers([frame.names[at] for at in self.free], self.matrix)
+        wide = len(self.free) >= 500 or self.parsed.kind is not None
+        for index, (at, nature) in enumerate(zip(self.free, numeric, strict=True)):
+            nature = wordy.get(at, nature)
+            named = guess.by_name(frame.names[at]) if nature != "empty" else None
+            if wide and nature == "number" and named != "index" and index > 2:
+                named = None
+            if at in self.kept:
+                named, nature = (
+                    None,
+                    nature if nature == "spoiled" else "category" if at in wordy else "number",
+                )
+            self.natures[at] = "category" if at in self.categorical else named or nature
+            if (not frame.named or self.parsed.kind) and at not in wordy:
+                self.natures[at] = "category" if at in self.categorical else "number"
+
+    def _kind(self, features: list[int], labels: Categorical) -> Kind:
+        texts, numbers = self._of("text"), self._of("number")
+        if texts and len(features) > 1:
+            name = self._names(texts)[0]
+            others = listing(self._names([at for at in features if at != texts[0]]))
+            raise BadInputError(
+                f"Column {quote(name)} holds free text, beside other columns ({others}). To learn from the "
+                f"text, set text={name[:60]}. To learn from the others, set ignore={name[:60]}."
+            )
+        only = key(self.frame.names[features[0]]) if len(features) == 1 else None
+        if texts or (only in guess.TEXT_NAMES and not numbers):
+            return "text"
+        classifier = self.options.get("classifier", "auto")
+        if classifier == "two-way-poisson":
+            return "counts" if numbers else "text"
+        if classifier == "two-way-gaussian":
+            return "expression"
+        if classifier == "auto" and only in guess.PREDICTION_NAMES:
+            return "scores" if numbers and np.nanmax(self._numbers(numbers) % 1) > 0 else "predictions"
+        if classifier == "auto" and (only in guess.SCORE_NAMES or self._classes(features, labels)):
+            return "scores"
+        if len(numbers) >= 500 and len(numbers) > 2 * self.frame.height and features == numbers:
+            matrix = self._numbers(numbers)
+            sparse = (matrix == 0).mean() > 0.85 and (matrix >= 0).all() and not (matrix % 1).any()
+            return "counts" if sparse else "expression"
+        return "table"
+
+    def _only(self, candidates: list[int], usual: tuple[str, ...], option: str) -> list[int]:
+        if len(candidates) > 1:
+            named = [at for at in candidates if key(self.frame.names[at]) in usual]
+            if len(named) != 1:
+                raise BadInputError(
+                    f"Several columns could hold the {option}: {listing(self._names(candidates))}. "
+                    f"Choose with {option}=."
+                )
+            return named
+        return candidates
+
+    def _classes(self, positions: list[int], labels: Categorical) -> tuple[str, ...]:
+        """The class of each column, if there is one column a class, named like 'spam' or 'p_spam'."""
+        if len(positions) != len(labels.levels) or not self.frame.named:
+            return ()
+        classes = {key(level): level for level in labels.levels}
+        names = [key(self.frame.names[at]) for at in positions]
+        for keys in (names, [re.sub(r"^(?:p|prob\w*?|score|logit)[ _.:]", "", name) for name in names]):
+            if set(keys) == set(classes):
+                return tuple(classes[name] for name in keys)
+        return ()
+
+    def _scores(self, chosen: list[int], features: list[int], labels: Categorical) -> tuple[Schema, Data]:
+        numeric = self._of("number", "spoiled") or features
+        if not chosen:
+            whole = self.parsed.kind or len(numeric) == len(labels.levels)
+            flat = [at for at in numeric if key(self.frame.names[at]) in guess.SCORE_NAMES]
+            chosen = numeric if whole and not flat else self._only(numeric, guess.SCORE_NAMES, "score")
+        order = self._names(chosen)
+        if len(chosen) not in (1, len(labels.levels)):
+            raise BadInputError(
+                f"There are {len(chosen):,} scores a row, but the labels name {len(labels.levels):,} classes "
+                f"({listing(labels.levels)}). Send one score for each class."
+            )
+        if not self.frame.named:
+            order = ("score",) if len(chosen) == 1 else labels.levels
+        names = self._classes(chosen, labels) or order
+        schema = Schema("scores", numbers=names, order=order, roles=self.roles)
+        return schema, read_scores(self.frame, chosen, names, self.options)
+
+    def _numbers(self, positions: list[int]) -> Array:
+        if positions == self.free:
+            return self.matrix
+        return self.matrix.take(np.searchsorted(self.free, positions), axis=1)
+
+    def _refuse_unusable(self) -> None:
+        for at in self._of("spoiled", "units", "text"):
+            name = self._names([at])[0][:60]
+            choice = f"set categorical={name} or ignore={name}."
+            if self.natures[at] == "text":
+                raise BadInputError(f"Column {quote(name)} holds free text. Use kind=text, or {choice}")
+            remedy = (
+                "Remove the unit" if self.natures[at] == "units" else "Correct it or leave the cell empty"
+            )
+            reading = read_column(self.frame, at, self.options)
+            raise not_a_number(self.frame, at, reading, f"{remedy}, or {choice}")
+
+    def _report_unused(self) -> None:
+        unused = {self._names([at])[0]: _UNUSED[self.natures[at]] for at in self._of("id", "time", "empty")}
+        unused.pop("", None)
+        if unused:
+            self.parsed.notes["unused_columns"] = dict(list(unused.items())[:100])
+        # A column that is simply called id or time surprises nobody.
+        guessed = [
+            n for n, why in unused.items() if why != "empty" and key(n) not in ("id", "sample", "time")
+        ]
+        if guessed:
+            self.parsed.warnings.append(
+                f"Not used as features, because they look like ids or times: {listing(guessed)}. "
+                "To use one, name it in keep=."
+            )
+
+    def _table(self) -> tuple[Schema, Data]:
+        features, numbers = self._of("number", "category"), self._of("number")
+        order = self._names(features)
+        if len(set(order)) < len(order):
+            repeated = next(name for name in order if order.count(name) > 1)
+            raise BadInputError(f"Several columns are named {quote(repeated)}. Rename or remove all but one.")
+        categories = {self._names([at])[0]: self.frame.categorical(at) for at in self._of("category")}
+        mixed = [at for at in self._of("category") if at not in self.categorical]
+        mixed = [at for at in mixed if np.isnan(self._numbers([at])).mean() < 0.5]
+        if mixed:
+            self.parsed.warnings.append(
+                f"Read as categories, because they hold words among numbers: {listing(self._names(mixed))}."
+            )
+        table = Table(self._names(numbers), self._numbers(numbers), categories)
+        return Schema("table", table.names, tuple(categories), order, self.roles), table
+
+    def _matrix(self, kind: Kind) -> tuple[Schema, Data]:
+        numbers, words = self._of("number", "empty"), self._names(self._of("category"))
+        numbers = [at for at in numbers if self.frame.names[at].strip()]
+        if not self._of("number"):
+            raise BadInputError(f"A model of kind '{kind}' needs numeric columns, and there are none.")
+        if words:
+            self.parsed.warnings.append(f"Not used, because they are not numeric: {listing(words)}.")
+        order = self._names(numbers)
+        if kind == "counts":
+            counts = dense_counts(self.frame, numbers, self._numbers(numbers))
+            return Schema(kind, order=order, roles=self.roles), counts
+        table = merge_repeats(order, self._numbers(numbers))
+        if len(table.names) < len(order):
+            self.parsed.notes["repeated_genes"] = len(order) - len(table.names)
+        return Schema(kind, table.names, order=order, roles=self.roles), table
+
+    def found_roles(self) -> dict[str, Any]:
+        """The id and the time that no option named, where the columns offer them."""
+        fields: dict[str, Any] = {}
+        ids, times = self._of("id"), self._of("time")
+        if ids and "id" not in self.roles and "id" not in self.parsed.lists:
+            self.roles["id"] = self._names(ids)[0]
+            fields["ids"] = joined_texts(self.frame, ids[:1])
+        if len(times) == 1 and "time_column" not in self.roles and "time_column" not in self.parsed.lists:
+            # Small numbers under the name 'time' are durations or counters.
+            if np.fmin.reduce(self._numbers(times), axis=None) < 1e7:
+                return fields
+            try:
+                fields["times"] = read_times(self.frame, times[0], self.options)
+                self.roles["time_column"] = self._names(times)[0]
+            except BadInputError as error:
+                self.parsed.warnings.append(f"The rows' times were not used. {error}")
+        return fields

@@ -1,0 +1,202 @@
+"""JSON bodies and JSON Lines."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import Any
+
+import msgspec
+
+from prevalent.errors import BadInputError, TooLargeError, listing, nearest, quote
+from prevalent.readers.frame import Frame, Grid, Parsed
+from prevalent.readers.json_rows import to_frame
+from prevalent.readers.options import Limits
+from prevalent.readers.roles import ROLES, read_texts
+
+_DATA = ("texts", "rows", "counts", "scores", "predictions")
+_LISTS = {field: role for role, field in ROLES.items()}
+_FIELDS = frozenset((*_DATA, *_LISTS, "columns", "classes"))
+# One call to the decoder holds the GIL, so a body above this size is decoded a piece at a time.
+LARGE = 2**22
+PIECE = 2**18
+
+_decode = msgspec.json.Decoder().decode
+
+
+class _Pieces:
+    """A long array, as lists of its items that are decoded when asked for."""
+
+    def __init__(self, data: bytes, cuts: list[int]) -> None:
+        self.data, self.cuts = data, cuts
+
+    def __iter__(self) -> Iterator[list[Any]]:
+        for start, end in zip(self.cuts, self.cuts[1:], strict=False):
+            items = _decoded(b"[%b]" % self.data[start + 1 : end], start)
+            if not items:
+                raise BadInputError(f"The JSON has a stray comma near byte {start:,}. Remove it.")
+            yield items
+
+
+def _decoded(data: bytes, offset: int = 0) -> Any:
+    try:
+        return _decode(data)
+    except RecursionError:
+        raise TooLargeError("The JSON is nested too deeply. Send one value a cell.") from None
+    except msgspec.DecodeError as error:
+        found = re.search(r" \(byte (\d+)\)", str(error))
+        reason, at = str(error).removeprefix("JSON is malformed: ")[:200], ""
+        if found:
+            near = data[max(0, int(found[1]) - 20) : int(found[1]) + 20].decode(errors="replace")
+            reason, at = (
+                reason.replace(found[0], ""),
+                f" at byte {offset + int(found[1]):,}, near {quote(near)}",
+            )
+            if "NaN" in near or "Infinity" in near:
+                reason = "JSON has no NaN or Infinity, and a missing value is null"
+        raise BadInputError(f"The JSON is not valid{at}: {reason}. Correct it and send it again.") from None
+
+
+def _scanned(data: bytes, level: int, limits: Limits) -> list[list[int]]:
+    from prevalent.readers.json_scan import scan  # Late, because it loads numba.
+
+    marks, depth, longest = scan(data, level, PIECE)
+    if depth > limits.depth:
+        raise TooLargeError(f"The JSON is nested deeper than the limit of {limits.depth}. Flatten it.")
+    limits.check_shape(longest if level else 0)
+    return marks
+
+
+def _in_pieces(data: bytes, limits: Limits) -> Any:
+    """The body with each long array left as `_Pieces`."""
+    from prevalent.readers.json_scan import CLOSE, OPEN
+
+    level = 1 if data[:4096].lstrip().startswith(b"[") else 2
+    outline, arrays, cuts, done = [], [], [], 0
+    for mark, at in _scanned(data, level, limits):
+        cuts = [at] if mark == OPEN else [*cuts, at]
+        if mark == CLOSE and len(cuts) > 2 and data[at] == ord("]"):
+            outline += [data[done : cuts[0]], b'{"\\u0000": %d}' % len(arrays)]
+            arrays.append(_Pieces(data, cuts))
+            done = at + 1
+    body = _decoded(b"".join([*outline, data[done:]]))
+
+    def restored(value: Any) -> Any:
+        held = isinstance(value, dict) and value.get("\0") in range(len(arrays))
+        return arrays[int(value["\0"])] if held else value
+
+    return {name: restored(value) for name, value in body.items()} if level == 2 else restored(body)
+
+
+def _pieces(name: str, value: Any) -> Iterable[list[Any]]:
+    if isinstance(value, list):
+        return (value,)
+    if isinstance(value, _Pieces):
+        return value
+    raise BadInputError(f"The field '{name}' must be a list, not {quote(value)}.")
+
+
+def _list(name: str, value: Any) -> list[Any]:
+    return value if isinstance(value, list) else list(chain.from_iterable(_pieces(name, value)))
+
+
+def _names(name: str, body: dict[str, Any]) -> list[str] | None:
+    if body.get(name) is None:
+        return None
+    return read_texts(Grid.single(name, _list(name, body[name])), 0)
+
+
+def read_json(data: bytes, limits: Limits) -> Parsed:
+    body = _in_pieces(data, limits) if len(data) > LARGE else _decoded(data)
+    if not isinstance(body, dict):
+        _scanned(data, 0, limits)
+        return Parsed(to_frame(_pieces("body", body), None, limits))
+    sent = [name for name in _DATA if body.get(name) is not None]
+    if not _FIELDS.issuperset(body):
+        unknown = next(name for name in body if name not in _FIELDS)
+        raise BadInputError(
+            f"The JSON has the unknown field {quote(unknown)}.{nearest(unknown, sorted(_FIELDS))} "
+            f"The data goes in one of {listing(_DATA)}, and options go in the query string."
+        )
+    if len(sent) != 1:
+        raise BadInputError(f"The JSON must have exactly one of the fields {listing(_DATA)}.")
+    parsed = _data(sent[0], body, limits)
+    if len(data) <= LARGE and _may_hide_nesting(body.get("rows")):
+        _scanned(data, 0, limits)
+    for field, role in _LISTS.items():
+        if body.get(field) is not None:
+            if parsed.counted:
+                raise BadInputError(f"Counts of predictions have no rows for '{field}'. Send them as a list.")
+            parsed.lists[role] = _list(field, body[field])
+    return parsed
+
+
+def _may_hide_nesting(rows: Any) -> bool:
+    """Nested cells are refused where they are read, but records often carry fields that are not."""
+    return (
+        bool(rows) and isinstance(rows[0], dict) and not {list, dict}.isdisjoint(map(type, rows[0].values()))
+    )
+
+
+def _data(name: str, body: dict[str, Any], limits: Limits) -> Parsed:
+    value = body[name]
+    if name == "rows":
+        return Parsed(to_frame(_pieces(name, value), _names("columns", body), limits))
+    if name == "texts":
+        texts = _list(name, value)
+        limits.check_shape(len(texts))
+        if not set(map(type, texts)) <= {str}:
+            texts = read_texts(Grid.single(name, texts), 0)
+        return Parsed(data=texts, kind="text")
+    if name == "scores":
+        return Parsed(to_frame(_pieces(name, value), _names("classes", body), limits), kind="scores")
+    if name == "counts":
+        from prevalent.readers.sparse import from_objects  # Late, because it loads scipy.
+
+        if isinstance(next(chain.from_iterable(_pieces(name, value)), None), list):
+            return Parsed(to_frame(_pieces(name, value), _names("columns", body), limits), kind="counts")
+        return Parsed(data=from_objects(chain.from_iterable(_pieces(name, value)), limits), kind="counts")
+    if isinstance(value, dict):
+        for prediction, count in value.items():
+            if type(count) not in (int, float) or not 0 <= count <= 1e15 or count % 1:
+                raise BadInputError(
+                    f"The count of {quote(prediction)} is {quote(count)}. Send whole numbers of zero or more."
+                )
+        counts = {prediction: count for prediction, count in value.items() if count}
+        frame = Grid.single("prediction", list(counts))
+        return Parsed(frame, kind="predictions", lists={"weight": list(counts.values())}, counted=True)
+    return Parsed(Grid.single("prediction", _list(name, value)), kind="predictions")
+
+
+def is_json_lines(data: bytes) -> bool:
+    """Whether the first line is a whole value that is a row, and not a body."""
+    end = data.find(b"\n", 0, LARGE)
+    more = end >= 0 and bool(data[end : end + 4096].strip())
+    if not more:
+        return False
+    try:
+        _decode(data[:end])
+    except (msgspec.DecodeError, RecursionError):
+        return False
+    return True
+
+
+def read_json_lines(data: bytes, limits: Limits) -> Frame:
+    _scanned(data, 0, limits)
+
+    def pieces() -> Iterator[list[Any]]:
+        start, lines = 0, 0
+        while start < len(data):
+            end = data.find(b"\n", start + PIECE) + 1 or len(data)
+            items = []
+            for line in data[start:end].splitlines():
+                lines += 1
+                try:
+                    if line.strip():
+                        items.append(_decoded(line))
+                except BadInputError as error:
+                    raise type(error)(f"Line {lines:,}: {error}") from None
+            if items:
+                yield items
+            start = end
+
+    return to_frame(pieces(), None, limits)

@@ -1,0 +1,66 @@
+"""The options and limits of reading."""
+
+from dataclasses import dataclass
+
+from prevalent.errors import TooLargeError
+from prevalent.options import Option
+
+KINDS = ("text", "table", "expression", "counts", "scores", "predictions")
+SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|", "space": " "}
+
+READ_OPTIONS = (
+    Option("kind", "str", "What the rows are (default: inferred where that is safe)", choices=KINDS),
+    Option("label", "str", "The column, or GEO annotation, that holds the class (default: label)"),
+    Option("text", "str", "The column that holds the text; several are joined", most=20),
+    Option("score", "str", "The column that holds your classifier's score, or one a class", most=1000),
+    Option("prediction", "str", "The column that holds your classifier's predicted label"),
+    Option("id", "str", "The column that names each row"),
+    Option("time_column", "str", "The column that holds each row's time"),
+    Option("by", "str", "The column that holds each row's segment"),
+    Option("weight", "str", "The column that holds sampling weights"),
+    Option("group", "str", "The column that marks related rows, which stay in one fold"),
+    Option("ignore", "str", "Columns to leave out", most=1000),
+    Option("keep", "str", "Columns to train on although they look like ids or times", most=1000),
+    Option("categorical", "str", "Columns to train on as categories, whatever they hold", most=1000),
+    Option("separator", "str", "What separates cells (default: detected)", choices=tuple(SEPARATORS)),
+    Option("header", "int", "The line of column names, or 0 for none (default: detected)", low=0, high=100),
+    Option("decimal", "str", "The decimal mark (default: detected)", choices=("point", "comma")),
+    Option("date_order", "str", "How to read 03/04/2027 (default: detected)", choices=("dmy", "mdy", "ymd")),
+    Option("time_zone", "str", "The zone of times in the data that state none", "UTC"),
+    Option("sheet", "str", "The workbook's sheet (default: the only one that fits)"),
+    Option("genes", "str", "Where a matrix has its genes (default: detected)", choices=("rows", "columns")),
+)
+
+
+@dataclass(frozen=True)
+class Limits:
+    """How much one body may hold. `body_bytes` also bounds what it decompresses to."""
+
+    body_bytes: int = 256 * 2**20
+    rows: int = 5_000_000
+    columns: int = 200_000
+    classes: int = 1000
+    depth: int = 32
+
+    def check_bytes(self, size: int, what: str = "The data") -> None:
+        if size > self.body_bytes:
+            raise TooLargeError(
+                f"{what} is larger than the limit of {self.body_bytes:,} bytes. "
+                "Send it in parts, or raise the limit."
+            )
+
+    def check_shape(self, rows: int, columns: int = 1) -> None:
+        for count, limit, what in ((rows, self.rows, "rows"), (columns, self.columns, "columns")):
+            if count > limit:
+                raise TooLargeError(
+                    f"The data has more {what} than the limit of {limit:,}. Send fewer, or raise the limit."
+                )
+
+    def check_table(self, rows: int, columns: int) -> None:
+        """For a table that is held with all its cells, however few of them the body spells out."""
+        self.check_shape(rows, columns)
+        # A cell and its separator take two bytes in the tightest CSV.
+        self.check_bytes(2 * rows * columns, f"A table of {rows:,} rows and {columns:,} columns")
+
+
+DEFAULT_LIMITS = Limits()

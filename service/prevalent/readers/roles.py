@@ -1,0 +1,103 @@
+"""The columns that are not features: labels, ids, times, segments, weights and groups."""
+
+from typing import Any
+
+import numpy as np
+
+from prevalent.arrays import Floats
+from prevalent.batch import Categorical
+from prevalent.errors import BadInputError, TooLargeError
+from prevalent.options import Options
+from prevalent.readers.frame import Frame, Grid, Parsed, shown
+from prevalent.readers.numerals import read_numbers
+from prevalent.readers.options import Limits
+from prevalent.readers.times import read_times
+
+# Each role's option, and its name in a Batch and in a JSON body.
+ROLES = {
+    "label": "labels",
+    "id": "ids",
+    "time_column": "times",
+    "by": "segments",
+    "weight": "weights",
+    "group": "groups",
+}
+
+
+def asked_roles(parsed: Parsed, options: Options) -> dict[str, int]:
+    """The position of each column that an option gives a role. A list beside the rows goes first."""
+    positions = {}
+    for role, field in ROLES.items():
+        if role in options and role not in parsed.lists:
+            if parsed.frame is None:
+                raise BadInputError(
+                    f"Option '{role}' names a column, but this data has none. "
+                    f"Send a table, or JSON with the list '{field}'."
+                )
+            positions[role] = parsed.frame.need(options[role], f"for the option '{role}'")
+    return positions
+
+
+def read_roles(parsed: Parsed, positions: dict[str, int], options: Options, limits: Limits) -> dict[str, Any]:
+    """The fields of the Batch that the given columns and the lists fill."""
+    fields = {}
+    for role, cells in parsed.lists.items():
+        if len(cells) != parsed.height:
+            raise BadInputError(
+                f"There are {parsed.height:,} rows but {len(cells):,} {ROLES[role]}. Send one for each row."
+            )
+        fields[ROLES[role]] = _read(role, Grid.single(ROLES[role], cells), 0, options)
+    for role, position in positions.items():
+        assert parsed.frame is not None
+        fields[ROLES[role]] = _read(role, parsed.frame, position, options)
+    if "labels" in fields and len(fields["labels"].levels) > limits.classes:
+        raise TooLargeError(
+            f"The labels name {len(fields['labels'].levels):,} classes, more than the limit of "
+            f"{limits.classes:,}. Check that label= names the right column, or merge classes."
+        )
+    return fields
+
+
+def _read(role: str, frame: Frame, position: int, options: Options) -> Any:
+    if role == "id":
+        return read_texts(frame, position)
+    if role == "time_column":
+        return read_times(frame, position, options)
+    if role == "weight":
+        return _weights(frame, position, options)
+    return frame.categorical(position)
+
+
+def _weights(frame: Frame, position: int, options: Options) -> Floats:
+    weights = read_numbers(frame, [position], options, "Correct it.")[:, 0].astype(np.float64)
+    wrong = ~((weights >= 0) & (weights <= 1e15))
+    if wrong.any():
+        raise BadInputError(
+            f"{frame.where(int(np.argmax(wrong)), position)} is empty, negative or above 1e15. "
+            "Give every row a weight of zero or more."
+        )
+    if not weights.any():
+        raise BadInputError("Every weight is zero. Give at least one row a positive weight.")
+    return weights
+
+
+def read_texts(frame: Frame, position: int) -> list[str]:
+    cells = frame.values(position)
+    if not set(map(type, cells)).isdisjoint((list, dict)):
+        frame.distinct(position)  # Names the row that is nested.
+    return shown(cells)
+
+
+def joined_texts(frame: Frame, positions: list[int]) -> list[str]:
+    columns = [read_texts(frame, position) for position in positions]
+    return columns[0] if len(columns) == 1 else ["\n".join(parts) for parts in zip(*columns, strict=True)]
+
+
+def read_predictions(frame: Frame, position: int) -> Categorical:
+    predictions = frame.categorical(position)
+    if (predictions.codes < 0).any():
+        raise BadInputError(
+            f"{frame.where(int(np.argmin(predictions.codes)), position)} has no prediction. "
+            "Remove the row, or give it one such as 'unsure'."
+        )
+    return predictions

@@ -1,0 +1,41 @@
+"""What a reader is given."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Source:
+    """A body, a file or a folder. The content decides the format; type and name only settle doubts."""
+
+    content: bytes | Path
+    content_type: str | None = None
+    filename: str | None = None
+    labels: Source | None = None
+
+    def declared(self) -> str:
+        """The format that the type or else the name claims: json, jsonl, csv, tsv, svm, text, or ''."""
+        media = (self.content_type or "").partition(";")[0].strip().lower()
+        if media in _MEDIA:
+            return _MEDIA[media]
+        name = self.filename or (self.content.name if isinstance(self.content, Path) else "")
+        suffix = name.lower().removesuffix(".gz").rpartition(".")[2]
+        return _SUFFIXES.get(suffix, "text" if media == "text/plain" else "")
+
+
+_MEDIA = {
+    "application/json": "json",
+    "application/jsonl": "jsonl",
+    "application/x-ndjson": "jsonl",
+    "text/csv": "csv",
+    "text/tab-separated-values": "tsv",
+}
+_SUFFIXES = {
+    **{suffix: suffix for suffix in ("json", "jsonl", "csv", "tsv", "svm")},
+    "ndjson": "jsonl",
+    "svmlight": "svm",
+    "libsvm": "svm",
+    "txt": "text",
+}
