@@ -1,0 +1,75 @@
+"""Who may call: API keys and their roles, and what stands in for them on loopback."""
+
+import hashlib
+import hmac
+
+from starlette.exceptions import HTTPException
+
+from prevalent.errors import BadInputError, ForbiddenError, quote
+from prevalent.settings import ROLES, Role, Settings, is_loopback
+
+Headers = dict[bytes, bytes]
+
+_SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
+
+
+class Access:
+    def __init__(self, settings: Settings) -> None:
+        # Digests, so that the comparison does not even show a key's length.
+        self._keys = [(_digest(key.encode()), role) for key, role in settings.keys().items()]
+        self._hosts = {host.lower() for host in settings.allowed_hosts}
+        self._any_host = settings.gateway_auth and not self._hosts
+        if not (self._keys or settings.on_loopback or settings.gateway_auth):
+            raise BadInputError(
+                f"Anyone who can reach {settings.host} could use this service. Set PREVALENT_ADMIN_KEYS, or "
+                "PREVALENT_GATEWAY_AUTH=true if a gateway in front of it authenticates."
+            )
+
+    @property
+    def needs_keys(self) -> bool:
+        return bool(self._keys)
+
+    def check(self, needed: Role, method: str, headers: Headers) -> None:
+        """Raises unless the request may do what takes the role `needed`."""
+        if not self._keys:
+            self._check_site(method, headers)
+            return
+        role = self.role(headers)
+        if role is None:
+            raise HTTPException(
+                401, "This service needs a valid API key. Send it as 'Authorization: Bearer KEY'."
+            )
+        if ROLES.index(role) < ROLES.index(needed):
+            raise ForbiddenError(f"This key has the role '{role}'. Use one with the role '{needed}'.")
+
+    def role(self, headers: Headers) -> Role | None:
+        scheme, _, key = headers.get(b"authorization", b"").partition(b" ")
+        given = _digest(key.strip())
+        matches = [role for digest, role in self._keys if hmac.compare_digest(digest, given)]
+        return matches[0] if matches and scheme.lower() == b"bearer" else None
+
+    def _check_site(self, method: str, headers: Headers) -> None:
+        """Without keys, a web page must not be able to make its visitor's browser drive the service."""
+        host = headers.get(b"host", b"").decode("latin-1").lower()
+        name = host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
+        if not (self._any_host or name == "127.0.0.1" or name in self._hosts or is_loopback(name)):
+            raise ForbiddenError(
+                f"The host {quote(host)} is not this service's. Call it as localhost, or add the name to "
+                "PREVALENT_ALLOWED_HOSTS."
+            )
+        if method in _SAFE_METHODS:
+            return
+        if b"sec-fetch-site" in headers:
+            foreign = headers[b"sec-fetch-site"] not in (b"same-origin", b"none")
+        else:
+            foreign = (
+                b"origin" in headers and headers[b"origin"].decode("latin-1").partition("://")[2] != host
+            )
+        if foreign:
+            raise ForbiddenError(
+                "A page of another site may not write to this service. Call it from a program."
+            )
+
+
+def _digest(key: bytes) -> bytes:
+    return hashlib.sha256(key).digest()

@@ -1,0 +1,78 @@
+"""Puts the routes together."""
+
+import gc
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+from typing import Any
+
+from fastapi import FastAPI
+from fastapi.routing import APIRoute
+from starlette.exceptions import HTTPException
+from starlette.staticfiles import StaticFiles
+
+from prevalent.api import about, models, scoring, training
+from prevalent.api.gate import Gate
+from prevalent.api.openapi import complete, describe
+from prevalent.api.problems import routing_problem
+from prevalent.api.routes import Context
+from prevalent.modelling.warm import warm as warm_models
+from prevalent.readers.read import warm as warm_readers
+from prevalent.settings import Settings
+
+# The busiest first, since routes are tried in order.
+ROUTES = (*scoring.routes, *training.routes, *models.routes, *about.routes)
+
+_DESCRIPTION = """What share of this batch is in each class? Train on labelled rows, then post batches.
+
+The body is the data, raw or as the multipart field `file`. Options are query parameters."""
+
+
+class _DirectRoute(APIRoute):
+    """Calls its endpoint as it is: routes parse their own options, so there is nothing to inject."""
+
+    def get_route_handler(self) -> Callable[..., Any]:
+        return self.endpoint
+
+
+class _App(FastAPI):
+    def openapi(self) -> dict[str, Any]:
+        document = super().openapi()
+        context: Context = self.state.context
+        complete(document, context.service.settings.root_path, context.access.needs_keys)
+        return document
+
+
+def create_app(settings: Settings) -> FastAPI:
+    context = Context(settings)
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        warm_models()
+        warm_readers()
+        # Spares every later collection a walk over all that has been imported.
+        gc.freeze()
+        yield
+        context.close()
+
+    app = _App(
+        title="Prevalent",
+        version=version("prevalent"),
+        description=_DESCRIPTION,
+        lifespan=lifespan,
+        openapi_url=None,
+        redirect_slashes=False,
+        exception_handlers={HTTPException: routing_problem},
+    )
+    app.state.context = context
+    for route in ROUTES:
+        app.router.add_api_route(
+            route.path,
+            route.endpoint(context),
+            methods=[route.method],
+            route_class_override=_DirectRoute,
+            **describe(route),
+        )
+    app.mount("/docs/assets", StaticFiles(directory=about.STATIC))
+    app.add_middleware(Gate, settings=settings, observers=context.observers)
+    return app

@@ -1,0 +1,52 @@
+"""Decides where work runs: on the event loop if it is known to be brief, else in a thread."""
+
+import asyncio
+import time
+from collections.abc import Callable, Hashable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from prevalent.readers.source import Source
+
+T = TypeVar("T")
+
+# Handing work to a thread and back costs more than a small batch does.
+_BRIEF_SECONDS = 0.01
+_BRIEF_BYTES = 1 << 19
+_MOST_REMEMBERED = 1000
+
+
+class Compute:
+    def __init__(self, threads: int) -> None:
+        self._pool = ThreadPoolExecutor(threads, "compute")
+        # For each sort of work, the size and the processor time of its last run.
+        self._last: dict[Hashable, tuple[int, float]] = {}
+
+    async def heavy(self, work: Callable[[], T]) -> T:
+        """Runs in one of a few threads, which bounds the memory that decoded batches take."""
+        return await asyncio.get_running_loop().run_in_executor(self._pool, work)
+
+    async def batch(self, work: Callable[[], T], sort: Hashable, source: Source) -> T:
+        """Runs `work` on the event loop if the last run of its `sort` shows that it will be brief."""
+        content = source.content
+        # Only the size of plain JSON says how much work it holds; a small gzip can hold any amount.
+        if not (
+            isinstance(content, bytes) and len(content) <= _BRIEF_BYTES and content.startswith((b"{", b"["))
+        ):
+            return await self.heavy(work)
+
+        def timed() -> T:
+            started = time.thread_time()
+            result = work()
+            if len(self._last) > _MOST_REMEMBERED:
+                self._last.clear()
+            self._last[sort] = (len(content), time.thread_time() - started)
+            return result
+
+        size, seconds = self._last.get(sort, (1, _BRIEF_SECONDS))
+        if seconds * max(1, len(content) / size) < _BRIEF_SECONDS:
+            return timed()
+        return await self.heavy(timed)
+
+    def close(self) -> None:
+        self._pool.shutdown(cancel_futures=True)

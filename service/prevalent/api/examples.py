@@ -1,0 +1,60 @@
+"""Example bodies. Each batch works on the model that the training example of its name gives."""
+
+from collections.abc import Iterable
+from typing import Any
+
+_GOOD = ("great", "lovely", "quick", "helpful", "friendly", "perfect")
+_BAD = ("awful", "broken", "slow", "rude", "useless", "late")
+_LABELS = ["good"] * 6 + ["bad"] * 6
+_TEXTS = [f"{words[i]} and {words[i - 1]}, {words[i - 2]} too" for words in (_GOOD, _BAD) for i in range(6)]
+_ROWS = [[2 + i, "web" if i % 3 else "phone"] for i in range(6)] + [[20 + 3 * i, "phone"] for i in range(6)]
+
+_DATA: dict[str, dict[str, Any]] = {
+    "text": {"texts": _TEXTS},
+    "table": {"columns": ["minutes", "channel"], "rows": _ROWS},
+    "scores": {"scores": [0.9, 0.8, 0.95, 0.7, 0.85, 0.45, 0.1, 0.3, 0.2, 0.05, 0.55, 0.15]},
+    "predictions": {"predictions": [*["good"] * 5, "unsure", *["bad"] * 5, "good"]},
+    "counts": {"counts": [dict.fromkeys(text.replace(",", "").split(), 1) for text in _TEXTS]},
+}
+_CSV = "text,label\n" + "".join(f'"{text}",{label}\n' for text, label in zip(_TEXTS, _LABELS, strict=True))
+
+_FILE_TYPES = (
+    "text/tab-separated-values",
+    "text/plain",
+    "application/x-ndjson",
+    "application/vnd.apache.parquet",
+    "application/octet-stream",
+)
+_FILE = {"type": "string", "format": "binary"}
+
+
+def data_body(*, labelled: bool, kinds: Iterable[str] = tuple(_DATA)) -> dict[str, Any]:
+    """The OpenAPI request body of a route that takes rows."""
+    labels = {"labels": _LABELS} if labelled else {}
+    cells = {"type": "array", "items": {"type": ["string", "number", "boolean", "null"]}}
+    numbers = {"type": "array", "items": {"type": "number"}}
+    fields = {
+        "texts": {"type": "array", "items": {"type": "string"}},
+        "columns": {"type": "array", "items": {"type": "string"}},
+        "rows": {"type": "array", "items": {"anyOf": [cells, {"type": "object"}]}},
+        "counts": {"type": "array", "items": {"type": "object", "additionalProperties": {"type": "number"}}},
+        "classes": cells,
+        "scores": {"type": "array", "items": {"anyOf": [{"type": "number"}, numbers]}},
+        "predictions": {"anyOf": [cells, {"type": "object", "additionalProperties": {"type": "number"}}]},
+        **dict.fromkeys(("labels", "ids", "times", "segments", "groups"), cells),
+        "weights": numbers,
+    }
+    form = {"type": "object", "required": ["file"], "properties": {"file": _FILE, "labels": _FILE}}
+    return {
+        "required": True,
+        "description": "The data. A file's format is recognised by its content, gzipped or not.",
+        "content": {
+            "application/json": {
+                "schema": {"type": "object", "properties": fields},
+                "examples": {kind: {"value": _DATA[kind] | labels} for kind in kinds},
+            },
+            "text/csv": {"schema": {"type": "string"}, "examples": {"text": {"value": _CSV}}},
+            "multipart/form-data": {"schema": form},
+            **{media_type: {"schema": _FILE} for media_type in _FILE_TYPES},
+        },
+    }

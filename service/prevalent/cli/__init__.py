@@ -1,0 +1,51 @@
+"""The command line. Its modules import heavy code inside commands, so that `--help` is quick."""
+
+import sys
+
+import typer
+
+from prevalent.cli import models, scoring, serve
+from prevalent.cli.flags import register
+from prevalent.errors import PrevalentError
+
+COMMANDS = (
+    serve.serve,
+    models.train,
+    scoring.estimate,
+    scoring.classify,
+    scoring.evaluate,
+    scoring.clusters,
+    scoring.reduce,
+    models.models,
+    models.alias,
+    models.delete,
+    serve.worker,
+)
+
+
+def build() -> typer.Typer:
+    app = typer.Typer(
+        help="What share of this batch is in each class?",
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+    )
+    for command in COMMANDS:
+        register(app, command)
+    return app
+
+
+def main() -> None:
+    try:
+        build()(prog_name="prevalent")
+    except PrevalentError as error:
+        sys.exit(f"Error: {error}")
+    except Exception as error:
+        from prevalent.operations.faults import explain
+
+        if isinstance(error, OSError) and error.filename:
+            sys.exit(f"Error: {error.filename}: {error.strerror}.")
+        if known := explain(error):
+            sys.exit(f"Error: {known}")
+        raise

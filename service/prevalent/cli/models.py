@@ -1,0 +1,100 @@
+"""The commands that make, show, promote and delete models."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from prevalent.cli import flags
+from prevalent.cli.backend import backend, data
+from prevalent.cli.output import cell, print_json, print_table, progress_bar, warn
+from prevalent.operations.options import DELETE, TRAIN
+from prevalent.options import Options
+
+
+@flags.taking(TRAIN)
+def train(
+    name: flags.Name,
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="Labelled data, or a folder of class folders")],
+    options: Options,
+    labels: flags.Labels = None,
+    url: flags.Url = None,
+    registry: flags.Registry = None,
+    json: flags.Json = False,
+) -> None:
+    """Train a new version of a model."""
+    with backend(url, registry) as service, progress_bar("reading") as progress:
+        card = service.train(name, data(file), labels, progress=progress, **options)
+    if json:
+        print_json(card)
+        return
+    _print_card(card)
+    live = "live" if card["promotion"]["promoted"] else "not live"
+    print(f"\n{name}@{card['version']} is {live}. {cell(card['promotion']['reason'])}")
+
+
+def models(
+    model: Annotated[str | None, typer.Argument(metavar="[MODEL]", help="Show this model's card")] = None,
+    url: flags.Url = None,
+    registry: flags.Registry = None,
+    json: flags.Json = False,
+) -> None:
+    """List the models, or show one's card."""
+    with backend(url, registry) as service:
+        answer = service.model(model) if model else {"models": service.models()}
+    if json:
+        print_json(answer)
+    elif model:
+        _print_card(answer)
+    elif not answer["models"]:
+        print("There are no models yet. Train one with: prevalent train NAME FILE")
+    else:
+        header = ("name", "versions", "aliases", "kind", "classifier", "classes")
+        print_table(header, ([entry.get(field) for field in header] for entry in answer["models"]))
+        warn(entry["error"] for entry in answer["models"] if "error" in entry)
+
+
+def alias(
+    name: flags.Name,
+    alias: Annotated[str, typer.Argument(metavar="ALIAS", help="Such as live")],
+    version: Annotated[int | None, typer.Argument(metavar="[VERSION]")] = None,
+    remove: Annotated[bool, typer.Option("--remove", help="Delete the alias")] = False,
+    url: flags.Url = None,
+    registry: flags.Registry = None,
+) -> None:
+    """Point an alias at a version, to promote or to roll back."""
+    if remove == (version is not None):
+        raise typer.BadParameter("Give either a VERSION or --remove.")
+    with backend(url, registry) as service:
+        if version is None:
+            service.delete_alias(name, alias)
+        else:
+            service.set_alias(name, alias, version)
+    print(f"{name}@{alias} is {'deleted' if remove else f'version {version}'}.")
+
+
+@flags.taking(DELETE)
+def delete(
+    model: flags.Model,
+    options: Options,
+    url: flags.Url = None,
+    registry: flags.Registry = None,
+    database: flags.Database = None,
+) -> None:
+    """Delete a version, or with --all a whole model."""
+    with backend(url, registry, database) as service:
+        service.delete(model, **options)
+    print(f"{model} is deleted.")
+
+
+def _print_card(card: dict[str, Any]) -> None:
+    facts = {
+        field: card[field] for field in ("kind", "classes", "classifier", "method", "versions", "aliases")
+    }
+    # Tables and long lists are for --json and the dashboard.
+    for section in ("training", "quality"):
+        facts |= {name: value for name, value in card[section].items() if 0 < len(cell(value)) <= 100}
+    print_table(
+        (f"{card['name']}@{card['version']}", ""), ([name.replace("_", " "), v] for name, v in facts.items())
+    )
+    warn(card["warnings"])

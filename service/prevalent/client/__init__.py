@@ -1,0 +1,5 @@
+"""The Python client of the service."""
+
+from prevalent.client.client import Client
+
+__all__ = ["Client"]

@@ -1,0 +1,94 @@
+"""Turns what Python users hold (lists, arrays, frames, paths) into request bodies."""
+
+import io
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from prevalent.errors import BadInputError
+from prevalent.wire import to_json
+
+# The lists that may go with the rows, by their JSON field, and the option that names each as a column.
+COLUMNS = {
+    "labels": "label",
+    "ids": "id",
+    "times": "time_column",
+    "segments": "by",
+    "weights": "weight",
+    "groups": "group",
+}
+
+
+def payload(data: Any, lists: Mapping[str, Any], kind: str | None) -> dict[str, Any]:
+    """The arguments with which httpx sends `data` and the lists that go with it."""
+    if isinstance(data, str | os.PathLike | bytes):
+        return _file(data, dict(lists))
+    if hasattr(data, "write_parquet") and not lists:
+        buffer = io.BytesIO()
+        data.write_parquet(buffer)
+        return {"content": buffer.getvalue(), "headers": {"Content-Type": "application/vnd.apache.parquet"}}
+    body = {name: _plain(part) for name, part in (_fields(data, kind) | dict(lists)).items()}
+    return {"content": to_json(body), "headers": {"Content-Type": "application/json"}}
+
+
+def _file(data: Any, lists: dict[str, Any]) -> dict[str, Any]:
+    if not isinstance(data, bytes) and Path(data).is_dir():
+        return payload(_folder(Path(data)), lists, None)
+    files = {"file": _part(data)}
+    if isinstance(lists.get("labels"), str | os.PathLike | bytes):
+        files["labels"] = _part(lists.pop("labels"))
+    if lists:
+        name = next(iter(lists))
+        raise BadInputError(f"A file cannot go with a list of {name}. Name its column with {COLUMNS[name]}=.")
+    return {"files": files}
+
+
+def _part(data: Any) -> tuple[str, bytes, str]:
+    name, content = ("data", data) if isinstance(data, bytes) else (Path(data).name, Path(data).read_bytes())
+    return name, content, "application/octet-stream"
+
+
+def _folder(folder: Path) -> dict[str, Any]:
+    # Late, since nothing else in the client needs numpy.
+    from prevalent.readers.read import read
+    from prevalent.readers.source import Source
+
+    batch = read(Source(folder), {})
+    assert batch.labels is not None
+    levels = [*batch.labels.levels, None]
+    return {"texts": batch.data, "ids": batch.ids, "labels": [levels[code] for code in batch.labels.codes]}
+
+
+def _fields(data: Any, kind: str | None) -> dict[str, Any]:
+    if isinstance(data, Mapping):
+        return dict(data)
+    if hasattr(data, "columns"):
+        rows = data.rows() if hasattr(data, "write_parquet") else data
+        return {"columns": [str(name) for name in data.columns], "rows": rows}
+    if hasattr(data, "tocsr"):
+        matrix = data.tocsr()
+        spans = map(slice, matrix.indptr[:-1], matrix.indptr[1:])
+        cells = (
+            zip(map(str, matrix.indices[span]), matrix.data[span].tolist(), strict=True) for span in spans
+        )
+        return {"counts": [dict(row) for row in cells]}
+    rows = _plain(data)
+    first = next((row for row in rows if row is not None), None)
+    if kind in ("scores", "predictions") or (kind == "counts" and isinstance(first, Mapping)):
+        return {kind: rows}
+    if isinstance(first, int | float):
+        return {"scores": rows}
+    return {"texts" if isinstance(first, str) else "rows": rows}
+
+
+def _plain(values: Any) -> Any:
+    """Lists for arrays, series and pandas frames, with None for whatever pandas counts as missing."""
+    if hasattr(values, "notna"):
+        values = values.astype(object).where(values.notna(), None).to_numpy()
+    if hasattr(values, "to_list"):
+        return values.to_list()
+    if hasattr(values, "tolist"):
+        # As text, since numpy would give the finest times as bare nanoseconds.
+        return (values.astype(str) if values.dtype.kind == "M" else values).tolist()
+    return values if values is None or isinstance(values, Mapping | list) else list(values)

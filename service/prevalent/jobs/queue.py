@@ -1,0 +1,182 @@
+"""The queue as requests see it: submit, look, cancel."""
+
+import hashlib
+import sqlite3
+import threading
+import uuid
+from collections import Counter
+from contextlib import closing
+from datetime import UTC, datetime
+from typing import Any
+
+import sqlalchemy
+from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, WorkflowSerializationFormat, WorkflowStatus
+
+from prevalent.errors import BadInputError, ConflictError, NotFoundError, UnavailableError, listing, quote
+from prevalent.jobs.uploads import Uploads
+from prevalent.operations.service import Service
+from prevalent.operations.training import read_training_data
+from prevalent.options import Options
+from prevalent.readers.source import Source
+from prevalent.registry.files import Leases, locked
+from prevalent.settings import Settings
+from prevalent.wire import to_json
+
+APPLICATION = "prevalent"
+QUEUE = WORKFLOW = "train"
+# Change this only with the workflow's steps: workers take no job of another version.
+WORKFLOW_VERSION = "1"
+UNFINISHED = ["ENQUEUED", "PENDING"]
+_STATES = {"ENQUEUED": "queued", "PENDING": "running", "SUCCESS": "succeeded", "CANCELLED": "cancelled"}
+
+Job = dict[str, Any]
+
+
+def engine_options(settings: Settings) -> dict[str, Any]:
+    """So that an outage is an error within seconds, and its end needs no restart."""
+    return {"pool_pre_ping": True, "connect_args": {"connect_timeout": 3}} if settings.database else {}
+
+
+class JobQueue:
+    """Connects on first use, so the service can start before its database does."""
+
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self.uploads = Uploads(service.settings.state)
+        self.workers = Leases(service.settings.state / "workers")
+        self._engine = sqlalchemy.create_engine(
+            service.settings.database_url("jobs"), **engine_options(service.settings)
+        )
+        self._client: DBOSClient | None = None
+        self._connecting = threading.Lock()
+
+    def connect(self) -> DBOSClient:
+        if self._client is None:
+            # First, and outside the locks, so that callers don't queue up behind a database that is down.
+            self._service.settings.state.mkdir(parents=True, exist_ok=True)
+            self._engine.connect().close()
+        with self._connecting:
+            self._client = self._client or self._migrate()
+        return self._client
+
+    def close(self) -> None:
+        if self._client:
+            self._client.destroy()
+        self._engine.dispose()
+
+    def submit(self, name: str, source: Source, options: Options, key: str | None = None) -> Job:
+        """Queues a training. The same `key` gives the same job."""
+        self._check_encoder(options)
+        read_training_data(self._service, name, source, options)
+        job_id = hashlib.sha256(f"{name}/{key}".encode()).hexdigest()[:32] if key else uuid.uuid4().hex
+        request = _digest(source, options) if key else None
+        client = self.connect()
+        with self.uploads.turn():
+            if earlier := client.list_workflows(workflow_ids=[job_id]):
+                if (earlier[0].attributes or {})["request"] != request:
+                    raise ConflictError(
+                        "This Idempotency-Key came with other data or options. Use a new key."
+                    )
+                return self._describe(earlier[0])
+            if (waiting := len(self.unfinished())) >= self._service.settings.max_queued_jobs:
+                raise UnavailableError(
+                    f"{waiting} jobs are waiting, the most that max_queued_jobs allows. "
+                    "Try again later, or cancel some."
+                )
+            with self.uploads.saving(job_id, source):
+                client.enqueue(
+                    {
+                        "queue_name": QUEUE,
+                        "workflow_name": WORKFLOW,
+                        "workflow_id": job_id,
+                        "app_version": WORKFLOW_VERSION,
+                        "serialization_type": WorkflowSerializationFormat.PORTABLE,
+                        "attributes": {"model": name, "request": request},
+                    },
+                    job_id,
+                    name,
+                    dict(options),
+                )
+        return self.get(job_id)
+
+    def get(self, job_id: str) -> Job:
+        found = job_id.isalnum() and self.connect().list_workflows(workflow_ids=[job_id], load_input=False)
+        if not found:
+            raise NotFoundError(f"There is no job {quote(job_id)}. GET /v1/jobs lists them.")
+        return self._describe(found[0])
+
+    def recent(self, limit: int = 100, offset: int = 0) -> list[Job]:
+        """Newest first."""
+        found = self.connect().list_workflows(limit=limit, offset=offset, sort_desc=True, load_input=False)
+        return [self._describe(status) for status in found]
+
+    def unfinished(self) -> list[WorkflowStatus]:
+        return self.connect().list_workflows(status=UNFINISHED, load_input=False, load_output=False)
+
+    def counts(self) -> dict[str, int]:
+        """How many jobs are queued and how many are running."""
+        return {"queued": 0, "running": 0} | Counter(_STATES[job.status] for job in self.unfinished())
+
+    def cancel(self, job_id: str) -> Job:
+        registry = self._service.registry
+        # Under the lock that publishing takes, so a cancelled job never leaves a version.
+        with registry.changing():
+            job = self.get(job_id)
+            if job["state"] in ("succeeded", "failed") or registry.find(job["model"], job_id):
+                raise ConflictError(f"Job '{job_id}' has ended, so it cannot be cancelled.")
+            self.connect().cancel_workflow(job_id)
+            self.uploads.remove(job_id)
+        return self.get(job_id)
+
+    def _migrate(self) -> DBOSClient:
+        settings = self._service.settings
+        self._service.claim_databases()
+        with locked(settings.state / "jobs.lock"):
+            if not settings.database:
+                with closing(sqlite3.connect(settings.state / "jobs.db")) as connection:
+                    connection.execute("PRAGMA journal_mode=WAL")
+            DBOS.migrate(settings.database_url("jobs"))
+        return DBOSClient(
+            system_database_url=settings.database_url("jobs"),
+            system_database_engine=self._engine,
+            serializer=DBOSPortableJSONSerializer(),
+            application_name=APPLICATION,
+            retry_connection_errors=False,
+        )
+
+    def _check_encoder(self, options: Options) -> None:
+        allowed = self._service.settings.encoders
+        if "encoder" in options and options["encoder"] not in allowed:
+            raise BadInputError(
+                f"The encoder {quote(options['encoder'])} is not one that this service allows "
+                f"({listing(allowed) or 'it allows none'}). Its operator lists them in PREVALENT_ENCODERS."
+            )
+
+    def _describe(self, status: WorkflowStatus) -> Job:
+        state = _STATES.get(status.status, "failed")
+        outcome = status.output or {}
+        if state == "failed":
+            outcome = {"error": "The job's worker failed. Send the training again.", "error_status": 503}
+        elif "error" in outcome:
+            state = "failed"
+        progress, stage = float(state == "succeeded"), state
+        if state == "running":
+            progress, stage = self.uploads.progress(status.workflow_id)
+        return {
+            "id": status.workflow_id,
+            "state": state,
+            "progress": progress,
+            "stage": stage,
+            "model": (status.attributes or {})["model"],
+            "created": datetime.fromtimestamp((status.created_at or 0) // 1000, UTC),
+            **dict.fromkeys(("version", "promotion", "error", "error_status")),
+            **outcome,
+        }
+
+
+def _digest(source: Source, options: Options) -> str:
+    digest = hashlib.sha256(to_json(sorted(options.items())))
+    for part in (source, source.labels):
+        if part and isinstance(part.content, bytes):
+            digest.update(part.content)
+    return digest.hexdigest()

@@ -1,0 +1,76 @@
+"""A job's data on disk, from its request until it ends."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from pathlib import Path
+
+import msgspec
+
+from prevalent.readers.source import Source
+from prevalent.registry.files import locked, sync_folder, synced
+
+_PARTS = ("data", "labels")
+# Each part's content type and file name.
+_Described = list[tuple[str | None, str | None]]
+
+
+class Uploads:
+    def __init__(self, state: Path) -> None:
+        self._root = state / "uploads"
+        self._lock = state / "uploads.lock"
+
+    def ids(self) -> list[str]:
+        return [path.name for path in self._root.glob("*")]
+
+    def unstarted(self) -> bool:
+        return any(not (path / "progress.json").exists() for path in self._root.glob("*"))
+
+    def exists(self, job_id: str) -> bool:
+        return (self._root / job_id).exists()
+
+    def turn(self, *, wait: bool = True) -> AbstractContextManager[None]:
+        """Held from saving until queueing, when an upload looks like one that a crash left behind."""
+        return locked(self._lock, wait=wait)
+
+    @contextmanager
+    def saving(self, job_id: str, source: Source) -> Iterator[None]:
+        """Stores the source, and takes it back if the block fails."""
+        folder = self._root / job_id
+        parts = [source, source.labels] if source.labels else [source]
+        try:
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            for name, part in zip(_PARTS, parts, strict=False):
+                with synced(folder / name) as file:
+                    file.write(part.content if isinstance(part.content, bytes) else part.content.read_bytes())
+            with synced(folder / "parts.json") as file:
+                file.write(msgspec.json.encode([(part.content_type, part.filename) for part in parts]))
+            sync_folder(folder)
+            sync_folder(self._root)
+            yield
+        except BaseException:
+            self.remove(job_id)
+            raise
+
+    def source(self, job_id: str) -> Source:
+        folder = self._root / job_id
+        data, *rest = msgspec.json.decode((folder / "parts.json").read_bytes(), type=_Described)
+        labels = Source((folder / "labels").read_bytes(), *rest[0]) if rest else None
+        return Source((folder / "data").read_bytes(), *data, labels)
+
+    def report(self, job_id: str, done: float, stage: str) -> None:
+        folder = self._root / job_id
+        # Progress is a courtesy: a full disk or a cancelled job is reported where it matters.
+        with suppress(OSError):
+            (folder / "progress.new").write_bytes(msgspec.json.encode((float(done), stage)))
+            (folder / "progress.new").replace(folder / "progress.json")
+
+    def progress(self, job_id: str) -> tuple[float, str]:
+        try:
+            content = (self._root / job_id / "progress.json").read_bytes()
+            return msgspec.json.decode(content, type=tuple[float, str])
+        except (FileNotFoundError, msgspec.DecodeError):
+            return 0.0, "starting"
+
+    def remove(self, job_id: str) -> None:
+        shutil.rmtree(self._root / job_id, ignore_errors=True)

@@ -1,0 +1,1 @@
+"""One function a use case. HTTP routes, jobs and the command line all call these."""

@@ -1,0 +1,61 @@
+"""What a trained version does with a batch."""
+
+from concurrent.futures import Future
+from typing import Any, NamedTuple
+
+from prevalent.batch import Batch
+from prevalent.operations.service import Service
+from prevalent.options import Options
+from prevalent.readers.read import read
+from prevalent.readers.source import Source
+from prevalent.registry.versions import Version
+
+Answer = dict[str, Any]
+
+
+class Estimated(NamedTuple):
+    """An answer that may go out once `recording` has given the fields to add to it."""
+
+    answer: Answer
+    recording: Future[Answer] | None = None
+
+    def result(self) -> Answer:
+        return self.answer | self.recording.result() if self.recording else self.answer
+
+
+def estimate(
+    service: Service, version: Version, source: Source, options: Options, key: str | None = None
+) -> Estimated:
+    """Never waits for the database, so a small batch can be handled on the event loop."""
+    batch = _read(service, version, source, options)
+    scored = version.model.score(batch)
+    answer = signed(version, version.model.estimate(batch, options, scored))
+    answer |= {"recorded": False, "batch_id": None}
+    return Estimated(answer)
+
+
+def classify(service: Service, version: Version, source: Source, options: Options) -> Answer:
+    return signed(version, version.model.classify(_read(service, version, source, options), options))
+
+
+def evaluate(service: Service, version: Version, source: Source, options: Options) -> Answer:
+    from prevalent.modelling import evaluation
+
+    batch = read(source, options, version.model.schema, service.limits, labelled=True)
+    return signed(version, evaluation.evaluate(version.model, batch, options))
+
+
+def reduce(service: Service, version: Version, source: Source, options: Options) -> Answer:
+    return signed(version, version.model.reduce(_read(service, version, source, options)))
+
+
+def clusters(version: Version) -> Answer:
+    return signed(version, version.model.clusters())
+
+
+def signed(version: Version, answer: Answer) -> Answer:
+    return {"model": version.name, "version": version.number, **answer}
+
+
+def _read(service: Service, version: Version, source: Source, options: Options) -> Batch:
+    return read(source, options, version.model.schema, service.limits)

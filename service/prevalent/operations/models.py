@@ -1,0 +1,76 @@
+"""Looking at, promoting and deleting what the registry holds."""
+
+from typing import Any
+
+import msgspec
+
+from prevalent.errors import BadInputError, DamagedError, NotFoundError
+from prevalent.operations.service import Service
+from prevalent.options import Options
+from prevalent.registry import names
+
+_SUMMARY = ("name", "version", "versions", "aliases", "created", "kind", "classes", "classifier", "method")
+
+
+def card(service: Service, reference: str) -> dict[str, Any]:
+    name, which = names.split(reference)
+    entry = service.registry.entry(name)
+    number = entry.number(which)
+    manifest = service.registry.manifest(name, number)
+    return {
+        "name": name,
+        "version": number,
+        "versions": entry.versions,
+        "aliases": entry.aliases,
+        "id": manifest.id,
+        "created": manifest.created,
+        "promotion": msgspec.structs.asdict(manifest.promotion),
+        **manifest.card,
+    }
+
+
+def list_models(service: Service) -> list[dict[str, Any]]:
+    """Each model by its live version, or else its newest. A damaged one has an `error`."""
+    found = []
+    for name in service.registry.names():
+        try:
+            entry = service.registry.entry(name)
+            live = entry.aliases.get(names.LIVE)
+            whole = card(service, f"{name}@{live if live in entry.versions else entry.versions[-1]}")
+            found.append({field: whole[field] for field in _SUMMARY})
+        except DamagedError as error:
+            found.append({"name": name, "versions": service.registry.numbers(name), "error": str(error)})
+        except NotFoundError:
+            continue  # Deleted since it was listed.
+    return found
+
+
+def set_alias(service: Service, name: str, alias: str, version: int) -> dict[str, Any]:
+    reference = f"{names.check_name(name)}@{version}"
+    # Loaded first, so that an alias never moves to a version that cannot serve.
+    service.models.get(reference)
+    with service.registry.changing() as changes:
+        changes.set_alias(name, alias, version)
+        return card(service, reference)
+
+
+def delete_alias(service: Service, name: str, alias: str) -> None:
+    with service.registry.changing() as changes:
+        changes.delete_alias(name, alias)
+
+
+def delete(service: Service, reference: str, options: Options) -> None:
+    name, which = names.split(reference)
+    whole = "@" not in reference
+    if whole and not options.get("all"):
+        service.registry.entry(name)
+        raise BadInputError(
+            f"Add all=true to delete every version of '{name}', or name one, as in '{name}@1'."
+        )
+    if options.get("all") and not whole:
+        raise BadInputError(f"all=true deletes every version, so it needs the bare name '{name}'.")
+    with service.registry.changing() as changes:
+        if whole:
+            changes.delete_model(name)
+        else:
+            changes.delete_version(name, which)

@@ -1,0 +1,67 @@
+"""Training a model and publishing it as a new version."""
+
+import uuid
+from collections.abc import Callable
+
+from prevalent.batch import Batch
+from prevalent.errors import ConflictError, DamagedError, NotFoundError
+from prevalent.modelling import training
+from prevalent.modelling.model import Model
+from prevalent.operations.service import Service
+from prevalent.options import Options
+from prevalent.readers.read import read
+from prevalent.readers.source import Source
+from prevalent.registry.names import check_name
+from prevalent.registry.versions import Promotion, read_version
+
+Progress = Callable[[float, str], None]
+
+
+def read_training_data(service: Service, name: str, source: Source, options: Options) -> Batch:
+    """The labelled batch, after the quick look that refuses what cannot train a model."""
+    check_name(name)
+    batch = read(source, options, None, service.limits)
+    training.check(batch, options)
+    return batch
+
+
+def train(
+    service: Service,
+    name: str,
+    source: Source,
+    options: Options,
+    progress: Progress = lambda done, stage: None,
+    *,
+    version_id: str | None = None,
+    wanted: Callable[[], bool] = lambda: True,
+) -> int:
+    """The number of the new version. One `version_id` is published once, however often this runs."""
+    progress(0, "reading")
+    batch = read_training_data(service, name, source, options)
+    model = training.train(batch, options, lambda done, stage: progress(0.05 + 0.9 * done, stage))
+    progress(0.95, "publishing")
+    version_id = version_id or uuid.uuid4().hex
+    with service.registry.changing() as changes:
+        if number := service.registry.find(name, version_id):
+            return number
+        if not wanted():
+            raise ConflictError("The training was cancelled.")
+        return changes.publish(name, model, version_id, _promotion(service, name, model, options))
+
+
+def _promotion(service: Service, name: str, model: Model, options: Options) -> Promotion:
+    if "promote" in options:
+        return Promotion(options["promote"], f"promote={str(options['promote']).lower()} was given.")
+    try:
+        live = read_version(service.registry.locate(name))
+    except NotFoundError:
+        return Promotion(True, "No version was live.")
+    except DamagedError:
+        return Promotion(
+            False, "The live version cannot be read to compare with. Move the alias 'live' yourself."
+        )
+    if reason := training.regression(model, live.model):
+        return Promotion(False, reason)
+    return Promotion(
+        True, f"It has the classes and columns of version {live.number} and is not clearly worse."
+    )

@@ -1,0 +1,78 @@
+"""Models loaded on demand, the least recently used dropped first."""
+
+import os
+import threading
+import time
+from collections import OrderedDict
+from pathlib import Path
+from typing import NamedTuple
+
+from prevalent.registry.folder import Registry
+from prevalent.registry.versions import Version, read_version
+
+# Every change touches the model's folder. Its time is coarse, though, and cached on network drives.
+_TRUSTED_SECONDS = 0.5
+
+_Key = tuple[str, int, int]
+
+
+class _Resolved(NamedTuple):
+    key: _Key
+    model_folder: str
+    changed: int
+    until: float
+
+
+class ModelCache:
+    def __init__(self, registry: Registry, most_bytes: int) -> None:
+        self._registry = registry
+        self._most_bytes = most_bytes
+        self._loaded: OrderedDict[_Key, Version] = OrderedDict()
+        self._resolved: dict[str, _Resolved] = {}
+        self._guard = threading.Lock()
+        # One load at a time, so that a burst of first requests reads a model once.
+        self._loading = threading.Lock()
+
+    def peek(self, reference: str) -> Version | None:
+        """The version if it is loaded. Quick enough for the event loop."""
+        return self._recall(self._resolve(reference))
+
+    def get(self, reference: str) -> Version:
+        key = self._resolve(reference)
+        if version := self._recall(key):
+            return version
+        with self._loading:
+            version = self._recall(key) or read_version(Path(key[0]))
+            with self._guard:
+                self._loaded[key] = version
+                while len(self._loaded) > 1 and sum(v.size for v in self._loaded.values()) > self._most_bytes:
+                    self._loaded.popitem(last=False)
+        return version
+
+    def _recall(self, key: _Key) -> Version | None:
+        with self._guard:
+            version = self._loaded.get(key)
+            if version:
+                self._loaded.move_to_end(key)
+        return version
+
+    def _resolve(self, reference: str) -> _Key:
+        known = self._resolved.get(reference)
+        now = time.monotonic()
+        if known and now < known.until and _changed(known.model_folder) == known.changed:
+            return known.key
+        # Noted before reading, so that a change made meanwhile is seen by the next request.
+        changed = _changed(known.model_folder) if known else 0
+        folder = self._registry.locate(reference)
+        # A folder copied in from elsewhere may reuse a name and number.
+        status = folder.stat()
+        key = (str(folder), status.st_ino, status.st_mtime_ns)
+        self._resolved[reference] = _Resolved(key, str(folder.parent), changed, now + _TRUSTED_SECONDS)
+        return key
+
+
+def _changed(folder: str) -> int:
+    try:
+        return os.stat(folder).st_mtime_ns
+    except FileNotFoundError:
+        return -1

@@ -1,0 +1,108 @@
+"""One version on disk: `manifest.json`, `model.json` and `arrays.npz`. Nothing in them can run."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from prevalent.errors import DamagedError
+from prevalent.modelling.model import Model
+from prevalent.registry.files import sync_folder, synced
+from prevalent.state import pack, unpack
+from prevalent.wire import to_json
+
+FORMAT = 1
+MANIFEST, TREE, ARRAYS = "manifest.json", "model.json", "arrays.npz"
+
+
+class Promotion(msgspec.Struct, frozen=True):
+    """Whether a version went live when it was published, and why."""
+
+    promoted: bool
+    reason: str
+
+
+class Manifest(msgspec.Struct, frozen=True):
+    format: int
+    id: str
+    created: str
+    promotion: Promotion
+    checksums: dict[str, str]
+    card: dict[str, Any]
+
+
+class _Header(msgspec.Struct):
+    format: int
+
+
+@dataclass(frozen=True)
+class Version:
+    """A loaded version. Unlike its name and number, its `id` is unique across registries."""
+
+    name: str
+    number: int
+    id: str
+    model: Model
+    size: int
+
+
+def write_version(folder: Path, model: Model, version_id: str, promotion: Promotion) -> None:
+    tree, arrays = pack(model)
+    folder.mkdir()
+    with synced(folder / TREE) as file:
+        # The standard library, because it keeps NaN and infinity.
+        file.write(json.dumps(tree).encode())
+    with synced(folder / ARRAYS) as file:
+        np.savez(file, allow_pickle=False, **arrays)
+    created = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    checksums = {part: _checksum(folder / part) for part in (TREE, ARRAYS)}
+    with synced(folder / MANIFEST) as file:
+        manifest = Manifest(FORMAT, version_id, created, promotion, checksums, model.card)
+        file.write(msgspec.json.format(to_json(manifest)))
+    sync_folder(folder)
+
+
+def read_manifest(folder: Path) -> Manifest:
+    try:
+        content = (folder / MANIFEST).read_bytes()
+        found = msgspec.json.decode(content, type=_Header).format
+        if found > FORMAT:
+            raise DamagedError(
+                f"Version '{_reference(folder)}' is in format {found}, and this release reads up to "
+                f"format {FORMAT}. Upgrade Prevalent."
+            )
+        return msgspec.json.decode(content, type=Manifest)
+    except (FileNotFoundError, msgspec.DecodeError, UnicodeDecodeError):
+        raise _damaged(folder, MANIFEST) from None
+
+
+def read_version(folder: Path) -> Version:
+    manifest = read_manifest(folder)
+    for part in (TREE, ARRAYS):
+        if not (folder / part).is_file() or _checksum(folder / part) != manifest.checksums.get(part):
+            raise _damaged(folder, part)
+    with np.load(folder / ARRAYS, allow_pickle=False) as arrays:
+        model = unpack(json.loads((folder / TREE).read_bytes()), dict(arrays))
+    size = sum((folder / part).stat().st_size for part in (TREE, ARRAYS))
+    return Version(folder.parent.name, int(folder.name), manifest.id, model, size)
+
+
+def _checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _reference(folder: Path) -> str:
+    return f"{folder.parent.name}@{folder.name}"
+
+
+def _damaged(folder: Path, part: str) -> DamagedError:
+    return DamagedError(
+        f"Version '{_reference(folder)}' is damaged: {part} is missing, cut short or changed. "
+        "Restore it from a backup, or move its aliases to another version and delete it."
+    )

@@ -1,0 +1,141 @@
+"""What an operator can set. Each field is also the variable `PREVALENT_<NAME>`."""
+
+from ipaddress import ip_address
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, SecretStr, ValidationError, field_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from prevalent.errors import BadInputError
+
+Role = Literal["read", "estimate", "admin"]
+# Each role may do all that the ones before it may.
+ROLES: tuple[Role, ...] = ("read", "estimate", "admin")
+MB = 1 << 20
+SHORTEST_KEY = 16
+
+
+def _split(value: Any) -> Any:
+    return [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value
+
+
+Names = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split)]
+Keys = Annotated[tuple[SecretStr, ...], NoDecode, BeforeValidator(_split)]
+
+
+def _setting(default: Any, description: str, **bounds: Any) -> Any:
+    return Field(default, description=description, **bounds)
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="PREVALENT_", env_ignore_empty=True, frozen=True)
+
+    registry: Path = _setting(Path("models"), "Folder of the models and, by default, of all other state")
+    database: SecretStr | None = _setting(None, "PostgreSQL URL for history and jobs; without it, SQLite")
+    host: str = _setting("127.0.0.1", "Address to listen on")
+    port: int = _setting(8000, "Port to listen on", ge=1, le=65535)
+    workers: int = _setting(1, "Processes that answer requests", ge=1)
+    trainers: int = _setting(1, "Trainings run at once; 0 leaves them to `prevalent worker`", ge=0)
+    root_path: str = _setting(
+        "", "Path prefix under which a gateway shows the service", pattern=r"^[\w./-]*$"
+    )
+    demo: bool = _setting(False, "Serve example models from a temporary registry")
+    drain_seconds: int = _setting(25, "How long open requests may take after SIGTERM", ge=1)
+    linger_seconds: int = _setting(0, "How long new requests are still taken after SIGTERM", ge=0)
+    access_log: bool = _setting(True, "Log each request")
+
+    read_keys: Keys = _setting((), "API keys that may read models, jobs, history and metrics")
+    estimate_keys: Keys = _setting((), "API keys that may also post batches")
+    admin_keys: Keys = _setting((), "API keys that may also train, promote and delete")
+    read_keys_file: Path | None = _setting(None, "File of more read keys, one a line")
+    estimate_keys_file: Path | None = _setting(None, "File of more estimate keys, one a line")
+    admin_keys_file: Path | None = _setting(None, "File of more admin keys, one a line")
+    gateway_auth: bool = _setting(False, "A gateway authenticates, so any address may be served without keys")
+    allowed_hosts: Names = _setting((), "`Host` names to accept besides loopback's when there are no keys")
+    trusted_proxies: Names = _setting((), "Addresses or networks whose `X-Forwarded-*` headers are believed")
+    encoders: Names = _setting((), "Values of `encoder=` that a request may use")
+
+    max_body_mb: int = _setting(256, "Size of a body, also after decompression", ge=1)
+    max_rows: int = _setting(5_000_000, "Rows in a body", ge=1)
+    max_columns: int = _setting(200_000, "Columns in a body", ge=1)
+    max_classes: int = _setting(1000, "Classes of a model", ge=2)
+    max_depth: int = _setting(32, "Nesting depth of a JSON body", ge=3)
+    max_queued_jobs: int = _setting(100, "Jobs that wait or run", ge=1)
+    max_requests: int = _setting(256, "Requests that one worker handles at once", ge=1)
+    max_buffered_mb: int = _setting(512, "Request bodies that one worker holds at once", ge=1)
+    max_training_mb: int | None = _setting(None, "Memory of one training; without it, the machine's", ge=1)
+    body_timeout_seconds: float = _setting(60, "How long an upload may stall", gt=0)
+    threads: int = _setting(4, "Large batches that one worker computes at once", ge=1)
+    cache_mb: int = _setting(1024, "Models that one worker keeps loaded", ge=1)
+
+    @field_validator("registry")
+    @classmethod
+    def _absolute(cls, folder: Path) -> Path:
+        return folder.expanduser().absolute()
+
+    @field_validator("root_path")
+    @classmethod
+    def _one_leading_slash(cls, prefix: str) -> str:
+        return f"/{prefix.strip('/')}".rstrip("/")
+
+    @field_validator("database")
+    @classmethod
+    def _postgresql(cls, url: SecretStr | None) -> SecretStr | None:
+        if url is None:
+            return None
+        scheme, _, rest = url.get_secret_value().partition("://")
+        if scheme not in ("postgres", "postgresql", "postgresql+psycopg"):
+            raise ValueError("give a postgresql:// URL, or nothing for SQLite files in the registry")
+        return SecretStr(f"postgresql+psycopg://{rest}")
+
+    @property
+    def state(self) -> Path:
+        """The registry's hidden folder, for all that is not a model."""
+        return self.registry / ".prevalent"
+
+    @property
+    def on_loopback(self) -> bool:
+        return is_loopback(self.host)
+
+    def database_url(self, part: Literal["history", "jobs"]) -> str:
+        """The SQLAlchemy URL of one store. On PostgreSQL both share a database."""
+        return self.database.get_secret_value() if self.database else f"sqlite:///{self.state / part}.db"
+
+    def keys(self) -> dict[str, Role]:
+        """Every API key with its role."""
+        found: dict[str, Role] = {}
+        for role in ROLES:
+            keys = [key.get_secret_value() for key in getattr(self, f"{role}_keys")]
+            if file := getattr(self, f"{role}_keys_file"):
+                listed = file.read_text("utf-8-sig").split()
+                if not listed:
+                    raise BadInputError(
+                        f"The file of {role} keys, {file}, is empty. Put one key on each line."
+                    )
+                keys += listed
+            if any(len(key) < SHORTEST_KEY for key in keys):
+                raise BadInputError(
+                    f"One of the {role} keys is shorter than {SHORTEST_KEY} characters. "
+                    "Make one with: openssl rand -hex 24"
+                )
+            found |= dict.fromkeys(keys, role)
+        return found
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
+def load_settings(**given: Any) -> Settings:
+    """The settings from `given`, then the environment. `None` counts as not given."""
+    try:
+        return Settings(**{name: value for name, value in given.items() if value is not None})
+    except ValidationError as error:
+        # The value is left out, since it may be a key or hold a password.
+        first = error.errors()[0]
+        name = str(first["loc"][0])
+        raise BadInputError(f"Setting '{name}' (PREVALENT_{name.upper()}): {first['msg']}.") from None
