@@ -10,7 +10,7 @@ _MODULES = {
     "client": "Client",
     "errors": "PrevalentError BadInputError TooLargeError NotFoundError ConflictError ForbiddenError "
     "DamagedError UnavailableError",
-    "mixtures": "TwoWayPoissonMixture TwoWayGaussianMixture MixtureDiscriminantAnalysis",
+    "mixtures.estimators": "TwoWayPoissonMixture TwoWayGaussianMixture MixtureDiscriminantAnalysis",
     "quantify.estimators": "Auto CC PCC ACC PACC FM SMM EMQ DyS HDy SORD MM T50 MAX X MS MS2 "
     "KDEy KDEyHD KDEyCS EDy",
 }

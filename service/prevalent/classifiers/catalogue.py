@@ -23,7 +23,7 @@ class Classifier:
 CLASSIFIERS = {
     classifier.name: classifier
     for classifier in (
-        Classifier("auto", "The best choice for the kind of data", "auto:recipes", ALL_KINDS),
+        Classifier("auto", "The best choice for the kind of data", "linear:recipes", ALL_KINDS),
         Classifier("logistic", "Logistic regression", "linear:recipes", FEATURE_KINDS),
     )
 }

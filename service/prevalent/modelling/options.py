@@ -10,7 +10,9 @@ CONFIDENCE = Option("confidence", "float", "Coverage of the interval", 0.95, low
 TARGET = Option(
     "target", "str", "Bound the share in these rows, or in their source", "batch", ("batch", "population")
 )
-PRIOR = Option("prior", "str", "The class shares that probabilities assume", "training", ("training", "batch"))
+PRIOR = Option(
+    "prior", "str", "The class shares that probabilities assume", "training", ("training", "batch")
+)
 SAMPLING = (
     Option("methods", "str", "Methods to compare (default: all that apply)", choices=tuple(METHODS), most=30),
     Option("protocol", "str", "How a batch's shares are chosen", "uniform", ("uniform", "grid", "natural")),

@@ -52,7 +52,9 @@ METHODS = {
         _threshold("ms2", "Median of the adjusted counts at thresholds with tpr - fpr > 0.25"),
         Method("kdey", "Kernel densities matched by likelihood", "densities:kdey", (BANDWIDTH,)),
         Method("kdey-hd", "Kernel densities matched by Hellinger distance", "densities:hd", (BANDWIDTH,)),
-        Method("kdey-cs", "Kernel densities matched by Cauchy-Schwarz divergence", "densities:cs", (BANDWIDTH,)),
+        Method(
+            "kdey-cs", "Kernel densities matched by Cauchy-Schwarz divergence", "densities:cs", (BANDWIDTH,)
+        ),
         Method("edy", "Energy distance between score vectors", "energy:edy"),
     )
 }

@@ -1,0 +1,26 @@
+"""Fits the classifier of a given name. Importing this registers everything that a fitted one stores."""
+
+from importlib import import_module
+
+from prevalent.arrays import Ints
+from prevalent.classifiers import given, linear
+from prevalent.classifiers.catalogue import CLASSIFIERS
+from prevalent.classifiers.pool import Fitted, Progress, fit_pool
+from prevalent.classifiers.task import Task
+
+STORED_IN = (given, linear)
+
+
+def fit_classifier(name: str, task: Task, folds: Ints, progress: Progress) -> Fitted:
+    if task.kind == "scores":
+        return given.fit_scores(task)
+    if task.kind == "predictions":
+        return given.fit_predictions(task, folds)
+    module, function = CLASSIFIERS[name].recipes.split(":")
+    recipes = getattr(import_module(f"prevalent.classifiers.{module}"), function)(task)
+    return fit_pool(recipes, task, folds, progress)
+
+
+def default_folds(rows: int) -> int:
+    """More folds bring the fold models closer to the one that serves; large data needs fewer."""
+    return 10 if rows <= 2000 else 5 if rows <= 100_000 else 3

@@ -1,0 +1,78 @@
+"""The user's own classifier, known by its scores or its hard predictions."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from prevalent.arrays import Floats, Ints, Matrix
+from prevalent.batch import Data, key
+from prevalent.classifiers.pool import Fitted, Unclustered
+from prevalent.classifiers.task import MAIN, Task
+from prevalent.features.view import View
+from prevalent.quantify.calibration import Calibration
+from prevalent.quantify.scored import Scored
+from prevalent.state import stored
+
+
+@stored("given.scores")
+@dataclass(frozen=True)
+class GivenScores(Unclustered):
+    """Probabilities pass unchanged, so that the named methods see what the user's classifier said."""
+
+    views: dict[str, View]
+    margins: Calibration | None
+
+    def score(self, data: Data, main: Matrix) -> Scored:
+        if self.margins is None:
+            return Scored(np.ascontiguousarray(main.T))
+        probabilities = self.margins([main.T])
+        return Scored(probabilities, probabilities)
+
+
+@stored("given.predictions")
+@dataclass(frozen=True)
+class GivenPredictions(Unclustered):
+    views: dict[str, View]
+    # classes x predictions: how often each prediction was each class.
+    posteriors: Floats
+    # The class that each prediction names, or -1.
+    named: Ints
+
+    def score(self, data: Data, main: Matrix) -> Scored:
+        codes = main[:, 0].astype(np.int64)
+        return _with_names(self.posteriors.take(codes, axis=1), self.named[codes])
+
+
+def _with_names(posteriors: Floats, named: Ints) -> Scored:
+    """A prediction that names a class counts as that class, however unreliable it was in training."""
+    return Scored(np.where(named >= 0, np.arange(len(posteriors))[:, None] == named, posteriors), posteriors)
+
+
+def fit_scores(task: Task) -> Fitted:
+    x, view = task.matrices[MAIN], task.views[MAIN]
+    margins = None if view.probabilities else Calibration.fit([x.T], task.labels, task.weights)
+    scorer = GivenScores(task.views, margins)
+    return Fitted(scorer, scorer.score(task.data, x), {"scores": "margins" if margins else "probabilities"})
+
+
+def fit_predictions(task: Task, folds: Ints) -> Fitted:
+    levels, codes = task.views[MAIN].levels[0], task.matrices[MAIN][:, 0].astype(np.int64)
+    by_key = {key(name): k for k, name in enumerate(task.classes)}
+    named = np.array([*(by_key.get(key(level), -1) for level in levels), -1])
+    prior = np.bincount(task.labels, task.weights) / task.weights.sum()
+
+    def table(rows: Ints) -> Floats:
+        counts = np.repeat(prior[:, None], len(named), axis=1)
+        np.add.at(counts, (task.labels[rows], codes[rows]), task.weights[rows])
+        shares: Floats = counts / counts.sum(axis=0)
+        return shares
+
+    whole = table(np.arange(len(codes)))
+    seen = whole.take(codes, axis=1)
+    # A rare prediction would give away its own rows' labels, so those rows are scored out of fold.
+    rare = np.bincount(codes)[codes] < 10
+    for fold in range(folds.max() + 1):
+        held = rare & (folds == fold)
+        seen[:, held] = table(np.flatnonzero(folds != fold))[:, codes[held]]
+    scorer = GivenPredictions(task.views, whole, named)
+    return Fitted(scorer, _with_names(seen, named[codes]), {"predictions": list(levels[:50])})

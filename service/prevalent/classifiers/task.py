@@ -1,0 +1,66 @@
+"""What a classifier is made from: a task, recipes for it, and the members that they learn."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from prevalent.arrays import Floats, Ints, Matrix
+from prevalent.batch import Data, Kind
+from prevalent.features.counts import CountView
+from prevalent.features.given import PredictionView, ScoreView
+from prevalent.features.table import TableView
+from prevalent.features.text import TermView
+from prevalent.features.view import View
+from prevalent.options import Options
+
+# The view that every model of a kind has. Shift, novelty and duplicates are read from it.
+MAIN = "main"
+
+
+class Member(Protocol):
+    def scores(self, x: Matrix) -> Floats:
+        """rows x classes of log-scores, on any scale."""
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """`learn(x, labels, weights)` is called for each fold and for all rows.
+
+    Labels run from 0 with none absent, and there are at least two. Weights have a mean of about 1.
+    """
+
+    name: str
+    learn: Callable[[Matrix, Ints, Floats], Member]
+    view: str = MAIN
+
+
+@dataclass
+class Task:
+    """Labelled rows, and the views of them that recipes have asked for."""
+
+    kind: Kind
+    data: Data
+    classes: tuple[str, ...]
+    labels: Ints
+    weights: Floats
+    seed: int
+    options: Options
+    views: dict[str, Any] = field(default_factory=dict)
+    matrices: dict[str, Matrix] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        fitters: dict[str, Callable[[Any], View]] = {
+            "text": TermView.fit,
+            "table": TableView.fit,
+            "expression": TableView.fit,
+            "counts": CountView.fit,
+            "scores": lambda table: ScoreView.fit(table, self.classes, self.labels),
+            "predictions": PredictionView.fit,
+        }
+        self.add_view(MAIN, fitters[self.kind](self.data))
+
+    def add_view(self, name: str, view: View) -> str:
+        self.views[name], self.matrices[name] = view, view.transform(self.data)
+        return name

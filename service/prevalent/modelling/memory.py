@@ -1,0 +1,42 @@
+"""The out-of-fold scores of training rows, for when a batch repeats one.
+
+A classifier is too sure of the rows that it was fitted on. Quantifiers expect scores of unseen rows,
+so a repeated row gets the score that it had out of fold.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from prevalent.arrays import Array, Floats, Ints, kernel
+from prevalent.state import stored
+
+_MOST_NUMBERS = 2_000_000
+
+
+@kernel
+def _recall(known: Array, remembered: Array, hashes: Array, scores: Floats) -> None:
+    for i in range(len(hashes) if len(known) else 0):
+        at = min(np.searchsorted(known, hashes[i]), len(known) - 1)
+        if known[at] == hashes[i]:
+            scores[:, i] = remembered[:, at]
+
+
+@stored("memory")
+@dataclass(frozen=True)
+class Memory:
+    hashes: Array
+    scores: Floats
+
+    @classmethod
+    def of(cls, hashes: Array, twins: Ints, scores: Floats) -> Memory:
+        """Where not all rows fit, those that training itself repeats come first."""
+        rows = np.flatnonzero(twins >= 0)
+        _, first, counts = np.unique(hashes[rows], return_index=True, return_counts=True)
+        kept = rows[first[np.sort(np.argsort(-counts, kind="stable")[: _MOST_NUMBERS // len(scores)])]]
+        return cls(hashes[kept], scores.take(kept, axis=1))
+
+    def recall(self, hashes: Array, scores: Floats) -> None:
+        _recall(self.hashes, self.scores, hashes, scores)

@@ -1,0 +1,119 @@
+"""A trained model: features, classifier and quantifier, with its card."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from prevalent.batch import Batch, Data, Schema
+from prevalent.classifiers import fitting
+from prevalent.classifiers.pool import Scorer
+from prevalent.classifiers.task import MAIN
+from prevalent.errors import BadInputError
+from prevalent.modelling.memory import Memory
+from prevalent.modelling.options import CONFIDENCE, TARGET
+from prevalent.options import Options, pick
+from prevalent.quantify.catalogue import METHOD_OPTIONS, method_options
+from prevalent.quantify.folds import row_hashes
+from prevalent.quantify.moments import responsibilities
+from prevalent.quantify.quantifier import Quantifier
+from prevalent.quantify.scored import Scored
+from prevalent.quantify.watch import Watch
+from prevalent.state import stored
+
+__all__ = ["Model", "fitting"]
+
+# Rows scored at a time, which bounds the memory of the features.
+_PIECE = 16_384
+
+
+def _pieces(batch: Batch) -> list[Data]:
+    if len(batch) == 0:
+        raise BadInputError("The batch has no rows. Send at least one.")
+    if len(batch) <= _PIECE:
+        return [batch.data]
+    return [batch.data[start : start + _PIECE] for start in range(0, len(batch), _PIECE)]
+
+
+@stored("model")
+@dataclass(frozen=True)
+class Model:
+    schema: Schema
+    scorer: Scorer
+    watch: Watch
+    memory: Memory | None
+    quantifier: Quantifier
+    card: dict[str, Any]
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return self.quantifier.classes
+
+    def score(self, batch: Batch) -> Scored:
+        """The rows as the quantifier needs them."""
+        pieces = [self._score(data) for data in _pieces(batch)]
+        rows = pieces[0] if len(pieces) == 1 else Scored.joined(pieces)
+        return rows if batch.weights is None else replace(rows, weights=batch.weights, counted=batch.counted)
+
+    def _score(self, data: Data) -> Scored:
+        x = self.scorer.views[MAIN].transform(data)
+        rows, hashes = self.quantifier.calibrate(self.scorer.score(data, x)), row_hashes(x)
+        if self.memory is not None:
+            self.memory.recall(hashes, rows.scores)
+        markers, novelty = self.watch.observe(x, hashes)
+        return Scored(rows.scores, rows.posteriors, None, False, markers, novelty)
+
+    def method(self, options: Options) -> tuple[str, dict[str, Any]]:
+        """The method that these options ask for, with the version's own defaults under them."""
+        name = options.get("method", self.card["method"])
+        defaults = pick(self.card["options"], METHOD_OPTIONS) if name == self.card["method"] else {}
+        given = pick(options, METHOD_OPTIONS)
+        return name, defaults | method_options(name, given) if given else defaults
+
+    def estimate(self, batch: Batch, options: Options, scored: Scored | None = None) -> dict[str, Any]:
+        method, own = self.method(options)
+        confidence, target = (
+            options.get("confidence", CONFIDENCE.default),
+            options.get("target", TARGET.default),
+        )
+        rows = self.score(batch) if scored is None else scored
+        answer = self.quantifier.estimate(rows, method, own, confidence, target).as_json()
+        answer["warnings"] += batch.warnings
+        if batch.segments is not None:
+            answer["segments"] = {
+                name: self.quantifier.estimate(
+                    rows.take(np.flatnonzero(batch.segments.codes == code)), method, own, confidence, target
+                ).as_json()
+                for code, name in enumerate(batch.segments.levels)
+            }
+        return answer
+
+    def classify(self, batch: Batch, options: Options) -> dict[str, Any]:
+        view = self.scorer.views[MAIN]
+        pieces = [self.scorer.score(data, view.transform(data)) for data in _pieces(batch)]
+        probabilities = np.hstack([self.quantifier.calibrate(piece).calibrated for piece in pieces])
+        warnings = list(batch.warnings)
+        if options.get("prior") == "batch":
+            found = self.estimate(replace(batch, segments=None), {"method": "auto"})
+            # Half a row of each class, so that an estimate of 0 cannot overrule a clear case.
+            shares = np.array(list(found["prevalence"].values())) + 0.5 / found["n"]
+            probabilities = responsibilities(
+                probabilities, probabilities, shares / self.quantifier.reference.prior
+            )
+            warnings = found["warnings"]
+        return {
+            "classes": list(self.classes),
+            "ids": batch.ids,
+            "labels": np.array(self.classes, dtype=object)[probabilities.argmax(axis=0)].tolist(),
+            "probabilities": np.ascontiguousarray(probabilities.T),
+            "warnings": warnings,
+        }
+
+    def clusters(self) -> dict[str, Any]:
+        return self.scorer.clusters()
+
+    def reduce(self, batch: Batch) -> dict[str, Any]:
+        pieces = [self.scorer.reduce(data) for data in _pieces(batch)]
+        return {"ids": batch.ids, "columns": pieces[0][0], "statistics": np.vstack([p[1] for p in pieces])}

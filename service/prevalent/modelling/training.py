@@ -1,0 +1,128 @@
+"""Trains a Model from a labelled batch."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from prevalent.arrays import Array, Ints, Matrix
+from prevalent.batch import Batch, Categorical
+from prevalent.classifiers.catalogue import CLASSIFIER_OPTIONS, CLASSIFIERS, classifier_options
+from prevalent.classifiers.fitting import default_folds, fit_classifier
+from prevalent.classifiers.pool import Progress
+from prevalent.classifiers.task import MAIN, Task
+from prevalent.errors import BadInputError, listing
+from prevalent.modelling.card import make_card
+from prevalent.modelling.memory import Memory
+from prevalent.modelling.model import Model
+from prevalent.options import Options, pick
+from prevalent.quantify.catalogue import METHOD_OPTIONS, method_options
+from prevalent.quantify.folds import assign_folds, related, row_hashes, twins
+from prevalent.quantify.quantifier import Quantifier, check_method
+from prevalent.quantify.reference import check_classes
+from prevalent.quantify.thresholds import positive_class
+from prevalent.quantify.watch import DenseWatch, SparseWatch, Watch
+
+_GIVEN = ("scores", "predictions")
+
+
+def _labels(batch: Batch) -> Categorical:
+    if batch.labels is None:
+        raise BadInputError("Training needs labels. Add `labels`, or name the label column with label=.")
+    return batch.labels
+
+
+def _usable(batch: Batch) -> Array:
+    """Which rows have a label and some weight."""
+    usable: Array = _labels(batch).codes >= 0
+    return usable if batch.weights is None else usable & (batch.weights > 0)
+
+
+def check(batch: Batch, options: Options) -> None:
+    """Refuses what a quick look shows cannot be trained."""
+    labels, kind = _labels(batch), batch.schema.kind
+    usable = _usable(batch)
+    check_classes(labels.levels, np.bincount(labels.codes[usable], minlength=len(labels.levels)))
+    name, method = options.get("classifier", "auto"), options.get("method", "auto")
+    classifier_options(name, pick(options, CLASSIFIER_OPTIONS))
+    if kind not in CLASSIFIERS[name].kinds:
+        fitting = [other.name for other in CLASSIFIERS.values() if kind in other.kinds]
+        raise BadInputError(
+            f"Classifier '{name}' does not take data of kind '{kind}'. Use {listing(fitting)}."
+        )
+    own = method_options(method, pick(options, METHOD_OPTIONS))
+    check_method(method, labels.levels)
+    positive_class(labels.levels, own.get("positive"))
+    if batch.groups is not None and kind not in _GIVEN:
+        groups = batch.groups.codes[usable]
+        if groups.min() == groups.max() >= 0:
+            raise BadInputError("All rows are in one group, so none can be held out. Leave out group=.")
+
+
+def _watch(task: Task, x: Matrix, hashes: Array) -> Watch:
+    view = task.views[MAIN]
+    if isinstance(x, np.ndarray):
+        return DenseWatch.fit(x, hashes, view.names, getattr(view, "levels", ()), task.kind not in _GIVEN)
+    return SparseWatch.fit(x, view.names)
+
+
+def train(batch: Batch, options: Options, progress: Progress | None = None) -> Model:
+    report = progress or (lambda done, stage: None)
+    check(batch, options)
+    usable = _usable(batch)
+    left_out = int(len(batch) - usable.sum())
+    if left_out:
+        batch = batch.take(np.flatnonzero(usable))
+    labels, kind = _labels(batch), batch.schema.kind
+    name, seed = options.get("classifier", "auto"), options.get("seed", 0)
+
+    report(0.0, "preparing features")
+    weights = np.ones(len(batch)) if batch.weights is None else batch.weights / batch.weights.mean()
+    task = Task(kind, batch.data, labels.levels, labels.codes, weights, seed, options)
+    x = task.matrices[MAIN]
+    hashes = row_hashes(x)
+    copies: Ints | None = None if kind in _GIVEN else twins(hashes)
+    groups = related(len(batch), copies, None if batch.groups is None else batch.groups.codes)
+    folds = assign_folds(labels.codes, groups, options.get("folds") or default_folds(len(batch)), seed)
+    fitted = fit_classifier(name, task, folds, lambda done, stage: report(0.05 + 0.85 * done, stage))
+
+    report(0.9, "fitting the quantifier")
+    watch = _watch(task, x, hashes)
+    markers, novelty = watch.observe(x, hashes, training=True)
+    rows = replace(fitted.out_of_fold, weights=weights, markers=markers, novelty=novelty)
+    quantifier = Quantifier.fit(labels.levels, rows, labels.codes, groups, watch.markers)
+    memory = None if copies is None else Memory.of(hashes, copies, rows.scores)
+    facts = {"rows": len(batch), "unlabelled": left_out, "folds": int(folds.max()) + 1, "seed": seed}
+    card = make_card(batch, options, facts, fitted, quantifier, quantifier.calibrate(rows))
+    return Model(batch.schema, fitted.scorer, watch, memory, quantifier, card)
+
+
+def regression(new: Model, live: Model) -> str | None:
+    """Why `new` should not replace `live` unasked, if there is a reason."""
+    if new.classes != live.classes:
+        return (
+            f"Its classes ({listing(new.classes)}) differ from the live version's ({listing(live.classes)})."
+        )
+    if new.schema.kind != live.schema.kind:
+        return f"It takes data of kind '{new.schema.kind}', and the live version takes '{live.schema.kind}'."
+    changed = sorted(_columns(new) ^ _columns(live))
+    if changed and new.schema.kind != "counts":
+        return f"Its columns differ from the live version's: {listing(dict.fromkeys(c for c, _ in changed))}."
+    ours, theirs = new.card["quality"], live.card["quality"]
+    gap = ours["balanced_error"] - theirs["balanced_error"]
+    # Capped, or a tiny training set would be too noisy ever to be clearly worse.
+    noise = min(float(np.hypot(ours["balanced_error_se"], theirs["balanced_error_se"])), 0.05)
+    if gap > max(2 * noise, 0.02):
+        return (
+            f"Its out-of-fold error ({ours['balanced_error']:.1%}, classes weighted equally) is clearly worse "
+            f"than the live version's ({theirs['balanced_error']:.1%})."
+        )
+    return None
+
+
+def _columns(model: Model) -> set[tuple[str, bool]]:
+    schema = model.schema
+    if schema.kind == "scores" and len(schema.numbers) == 1:
+        return {("score", True)}
+    return {(name.casefold(), name in schema.categories) for name in (*schema.numbers, *schema.categories)}

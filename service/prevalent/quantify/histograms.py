@@ -1,0 +1,152 @@
+"""Histogram matching: DyS (Maletzke et al., 2019) and HDy (Gonzalez-Castro et al., 2013).
+
+Both papers search a grid or a bracket for two classes. Here the minimum is solved for, and with more
+classes the distance (Hellinger's squared, which is convex) is summed over the classes' score columns.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+
+import numpy as np
+
+from prevalent.arrays import Floats, Ints, kernel
+from prevalent.errors import BadInputError
+from prevalent.quantify.absolute import least_absolute
+from prevalent.quantify.scored import Reference, Scored, Solver
+from prevalent.quantify.simplex import HELLINGER, SYMMETRIC, TOPSOE, least_squares, minimise
+
+Distance = Callable[[Floats, Floats], float]
+
+_SQUARED, _ABSOLUTE = -1, -2
+_LOSSES = {
+    "topsoe": TOPSOE,
+    "jensen-shannon": TOPSOE,  # Half of Topsoe, so the same minimum.
+    "hellinger": HELLINGER,
+    "prob-symmetric": SYMMETRIC,
+    "squared-euclidean": _SQUARED,
+    "manhattan": _ABSOLUTE,
+}
+_GRID = 2048
+_ROWS_A_BIN = 10
+_MOST_CELLS = 50_000_000
+
+
+@kernel
+def _histograms(
+    scores: Floats, weights: Floats, edges: Floats, jumps: Ints, cells: Ints, bins: Ints
+) -> Floats:
+    """Every histogram of every score column, from one pass that counts between all their edges."""
+    columns = len(scores)
+    out = np.zeros(columns * bins.sum())
+    total = weights.sum()
+    for column in range(columns):
+        fine, values = np.zeros(len(edges)), scores[column]
+        for i in range(len(values)):
+            at = jumps[np.uint64(values[i] * _GRID)]
+            while values[i] >= edges[np.uint64(at + 1)]:
+                at += 1
+            fine[np.uint64(at)] += weights[i]
+        offset = 0
+        for b in range(len(bins)):
+            for at in range(len(edges) - 1):
+                out[offset + column * bins[b] + cells[b, at]] += fine[at] / total
+            offset += columns * bins[b]
+    return out
+
+
+@kernel
+def _match(loss: int, parts: Floats, target: Floats, ends: Ints) -> Floats:
+    """The median, class by class, of the solutions for each histogram."""
+    size = len(parts)
+    found = np.empty((size, len(ends)))
+    start = 0
+    for b, end in enumerate(ends):
+        own, goal = np.ascontiguousarray(parts[:, start:end]), target[start:end]
+        if loss >= 0:
+            found[:, b] = minimise(loss, own, goal, 1e-7)
+        else:
+            found[:, b] = least_squares(own, goal, np.ones(end - start))
+            if loss == _ABSOLUTE:
+                found[:, b] = least_absolute(own, goal, np.ones(end - start), found[:, b].copy())
+        start = end
+    return _median(found)
+
+
+@kernel
+def _median(found: Floats) -> Floats:
+    middle = np.array([np.median(row) for row in found])
+    if middle.sum() == 0:
+        middle = found.sum(axis=1)
+    return middle / middle.sum()
+
+
+def _search(distance: Distance, parts: Floats, target: Floats, bins: int) -> Floats:
+    """Minimises a caller's own distance, which is taken to have one minimum."""
+    from scipy import optimize
+
+    def cost(shares: Floats) -> float:
+        pairs = zip((shares @ parts).reshape(-1, bins), target.reshape(-1, bins), strict=True)
+        return float(sum(distance(mixed, seen) for mixed, seen in pairs))
+
+    size = len(parts)
+    if size == 2:
+        line = optimize.minimize_scalar(
+            lambda a: cost(np.array([1 - a, a])), bounds=(0, 1), method="bounded", options={"xatol": 1e-8}
+        )
+        shares, success = np.array([1 - line.x, line.x]), line.success
+    else:
+        whole = optimize.LinearConstraint(np.ones((1, size)), 1, 1)
+        start = least_squares(parts, target, np.ones(len(target)))
+        best = optimize.minimize(
+            cost, start, method="SLSQP", bounds=[(0, 1)] * size, constraints=whole, tol=1e-10
+        )
+        shares, success = np.maximum(best.x, 0), best.success
+    if not success or not np.isfinite(cost(shares)):
+        raise BadInputError("The distance has no minimum that can be found. It must be finite and convex.")
+    return shares
+
+
+def dys(reference: Reference, bins: Sequence[int] | None, distance: str | Distance) -> Solver:
+    counts = np.array(bins or range(2, 21, 2), dtype=np.int64)
+    width = len(reference.rows.scores[reference.columns])
+    if len(reference.classes) * width * counts.sum() > _MOST_CELLS:
+        raise BadInputError(f"That is too many bins for {width} classes. Use fewer bins, or method=auto.")
+    own_edges = [np.linspace(0, 1, count + 1)[:-1] for count in counts]
+    edges = np.append(np.unique(np.concatenate(own_edges)), np.inf)
+    jumps = np.searchsorted(edges, np.arange(_GRID + 1) / _GRID, side="right") - 1
+    cells = np.array([np.searchsorted(own, edges[:-1], side="right") - 1 for own in own_edges])
+    ends = np.cumsum(counts) * width
+
+    def count(rows: Scored) -> Floats:
+        return _histograms(rows.scores[reference.columns], rows.mass, edges, jumps, cells, counts)
+
+    parts = np.array([count(rows) for rows in reference.each_class()])
+
+    def solve(batch: Scored, _: list[str]) -> Floats:
+        target = count(batch)
+        if isinstance(distance, str):
+            return _match(_LOSSES[distance], parts, target, ends)
+        spans = [(slice(end - width * size, end), size) for end, size in zip(ends, counts, strict=True)]
+        found = [_search(distance, parts[:, span], target[span], size) for span, size in spans]
+        return _median(np.column_stack(found))
+
+    return solve
+
+
+def hdy(reference: Reference, bins: Sequence[int] | None) -> Solver:
+    """By default, those of the published bin counts that the batch and every class can fill.
+
+    Empty bins bias the Hellinger distance toward the ends of the range.
+    """
+    if bins:
+        return dys(reference, bins, "hellinger")
+
+    @cache
+    def filled(most: int) -> Solver:
+        return dys(reference, range(10, most + 1, 10) or [most], "hellinger")
+
+    def solve(batch: Scored, warnings: list[str]) -> Floats:
+        most = int(min(batch.total, reference.sizes.min()) + 1e-6) // _ROWS_A_BIN
+        return filled(min(most - most % 10, 110) if most >= 10 else max(2, most))(batch, warnings)
+
+    return solve

@@ -1,0 +1,89 @@
+"""The interval of `auto`: every share that a test counting batch and training noise would not reject."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from statistics import NormalDist
+
+import numpy as np
+
+from prevalent.arrays import Array, Floats, kernel
+
+
+@lru_cache(maxsize=64)
+def z_score(confidence: float) -> float:
+    return NormalDist().inv_cdf((1 + confidence) / 2)
+
+
+@kernel
+def _variances(shares: Floats, within: Floats, sizes: Floats, rows: float, population: bool) -> Floats:
+    """[source, j]: the coefficients of 1, t and t^2 in the variance of class j's estimate, were its share t.
+
+    The sources are the batch and training. The other classes keep their proportions to each other.
+    """
+    size = len(shares)
+    out = np.zeros((2, size, 3))
+    for j in range(size):
+        rest = shares.sum() - shares[j]
+        batch = training = 0.0
+        for k in range(size):
+            if k != j:
+                part = shares[k] / rest if rest > 1e-9 else 1 / (size - 1)
+                # The added term stands for errors too rare for training to have seen.
+                spread = within[k, j] + 2 / sizes[k]
+                batch += part * spread
+                training += part * part * spread / sizes[k]
+        own = within[j, j] + 2 / sizes[j]
+        out[0, j, 0], out[0, j, 1], out[0, j, 2] = (
+            batch / rows,
+            (own - batch + population) / rows,
+            -population / rows,
+        )
+        out[1, j, 0], out[1, j, 1], out[1, j, 2] = training, -2 * training, training + own / sizes[j]
+    return out
+
+
+@kernel
+def _bounds(shares: Floats, terms: Floats, extra: Floats, known: Array, rows: float, z: float) -> Floats:
+    out = np.empty((len(shares), 2))
+    for j, share in enumerate(shares):
+        a = 1 - z * z * (terms[0, j, 2] + terms[1, j, 2])
+        b = 2 * share + z * z * (terms[0, j, 1] + terms[1, j, 1])
+        c = share * share - z * z * (terms[0, j, 0] + terms[1, j, 0] + extra[j])
+        if a <= 0 or not known[j]:
+            out[j, 0], out[j, 1] = 0.0, 1.0
+        else:
+            half = np.sqrt(max(b * b - 4 * a * c, 0.0)) / (2 * a) + 0.5 / rows
+            out[j, 0], out[j, 1] = max(b / (2 * a) - half, 0.0), min(b / (2 * a) + half, 1.0)
+    return out
+
+
+@dataclass(frozen=True, slots=True)
+class Noise:
+    """What makes an estimate uncertain."""
+
+    # [k, j]: the variance that one row of class k adds to the share of class j.
+    within: Floats
+    # The effective number of training rows in each class, and of rows in the batch.
+    sizes: Floats
+    rows: float
+    identified: Array
+    # Variance that no number of rows removes, one value a class.
+    extra: Floats
+
+    def variances(self, shares: Floats, population: bool = True) -> Floats:
+        """2 x classes: the variance from sampling the batch and from training, were `shares` true."""
+        terms = _variances(shares, self.within, self.sizes, self.rows, population)
+        variances: Floats = terms[..., 0] + shares * (terms[..., 1] + shares * terms[..., 2])
+        return variances
+
+    def interval(self, shares: Floats, confidence: float, population: bool) -> Floats:
+        """classes x 2: the lower and upper bounds."""
+        terms = _variances(shares, self.within, self.sizes, self.rows, population)
+        return _bounds(shares, terms, self.extra, self.identified, self.rows, z_score(confidence))
+
+    def confused(self, confidence: float) -> Array:
+        """For each class, whether training leaves its share wholly open."""
+        even = np.full(len(self.sizes), 1 / len(self.sizes))
+        steepness = _variances(even, self.within, self.sizes, self.rows, False)[1, :, 2]
+        confused: Array = ~self.identified | (z_score(confidence) ** 2 * steepness >= 1)
+        return confused

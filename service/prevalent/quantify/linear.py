@@ -1,0 +1,60 @@
+"""Methods that average a representation of each row, and may solve for the classes' means.
+
+CC and ACC: Forman (2005). PCC and PACC: Bella et al. (2010). SMM, which is PACC for two classes:
+Hassan et al. (2020). FM: Friedman (2014). All adjustments are least squares on the simplex.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from prevalent.arrays import Array, Floats, Ints, kernel
+from prevalent.quantify.scored import Reference, Scored, Solver
+from prevalent.quantify.simplex import least_squares
+
+
+@kernel
+def top_class(scores: Floats) -> Ints:
+    """The first class with the highest score in each row."""
+    top, best = np.zeros(scores.shape[1], np.int64), scores[0].copy()
+    for k in range(1, len(scores)):
+        row = scores[k]
+        for i in range(len(best)):
+            top[i] = k if row[i] > best[i] else top[i]
+            best[i] = max(row[i], best[i])
+    return top
+
+
+def _label_shares(batch: Scored) -> Floats:
+    counts: Array = np.bincount(top_class(batch.scores), batch.weights, len(batch.scores))
+    return counts / batch.total
+
+
+def _mean_scores(batch: Scored) -> Floats:
+    return batch.mean(batch.scores)
+
+
+def _adjusted(reference: Reference, represent: Callable[[Scored], Floats]) -> Solver:
+    parts = np.array([represent(rows) for rows in reference.each_class()])
+    ones = np.ones(len(parts))
+    return lambda batch, _: least_squares(parts, represent(batch), ones)
+
+
+def cc(reference: Reference) -> Solver:
+    return lambda batch, _: _label_shares(batch)
+
+
+def pcc(reference: Reference) -> Solver:
+    return lambda batch, _: _mean_scores(batch)
+
+
+def acc(reference: Reference) -> Solver:
+    return _adjusted(reference, _label_shares)
+
+
+def pacc(reference: Reference) -> Solver:
+    return _adjusted(reference, _mean_scores)
+
+
+def fm(reference: Reference) -> Solver:
+    return _adjusted(reference, lambda batch: batch.mean(batch.scores > reference.prior[:, None]))

@@ -1,0 +1,103 @@
+"""The core of `auto`: maximum likelihood, then one moment step that holds when calibration is off.
+
+The likelihood only chooses which function of the scores to average: each row's responsibilities at
+about the right shares. Its batch mean is then matched to its out-of-fold class means.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from prevalent.arrays import Array, Floats, Ints, kernel
+from prevalent.quantify.likelihood import most_likely
+from prevalent.quantify.scored import Reference, Scored, Solver
+from prevalent.quantify.simplex import cholesky_solve, least_squares
+
+
+@dataclass(frozen=True, slots=True)
+class Moments:
+    shares: Floats
+    # The solution without the bounds 0 and 1, which averages without bias.
+    raw: Floats
+    # [k, j]: the variance that one row of class k adds to the share of class j.
+    within: Floats
+    # For each class, whether the class means determine its share at all.
+    identified: Array
+    # classes x training rows: the shares that a batch of that one row would get, without bounds.
+    influence: Floats
+
+
+def focus(posteriors: Floats, weights: Floats, total: float, prior: Floats) -> Floats:
+    """The factors that turn the classifier's probabilities into responsibilities for this batch."""
+    blur = 0.1 if total < 500 - 1e-6 else 0.01
+    return ((1 - blur) * most_likely(posteriors, prior, weights, 1e-4) + blur / len(prior)) / prior
+
+
+@kernel
+def responsibilities(posteriors: Floats, anchors: Floats, factors: Floats) -> Floats:
+    """`factors * posteriors` scaled to sum 1, to first order about `anchors` (exact at the anchors).
+
+    Being linear within a cell, it has the same mean over a cell's rows as at their mean.
+    """
+    size, rows = posteriors.shape
+    own, anchored = np.zeros(rows), np.zeros(rows)
+    for k in range(size):
+        for i in range(rows):
+            own[i] += factors[k] * posteriors[k, i]
+            anchored[i] += factors[k] * anchors[k, i]
+    for i in range(rows):
+        anchored[i] = 1 / anchored[i]
+        own[i] = 1 - own[i] * anchored[i]
+    out = np.empty((size, rows))
+    for k in range(size):
+        for i in range(rows):
+            out[k, i] = factors[k] * anchored[i] * (posteriors[k, i] + own[i] * anchors[k, i])
+    return out
+
+
+@kernel
+def class_means(values: Array, weights: Floats, starts: Ints) -> Floats:
+    """classes x len(values): the weighted sum of each row of `values` over each class's columns."""
+    out = np.empty((len(starts) - 1, len(values)))
+    for k in range(len(out)):
+        mass = weights[starts[k] : starts[k + 1]]
+        for j in range(len(values)):
+            own, total = values[j, starts[k] : starts[k + 1]], 0.0
+            for i in range(len(mass)):
+                total += own[i] * mass[i]
+            out[k, j] = total
+    return out
+
+
+@kernel
+def _solve(
+    values: Floats, weights: Floats, starts: Ints, seen: Floats
+) -> tuple[Floats, Floats, Floats, Array, Floats]:
+    size = len(seen)
+    means = class_means(values, weights, starts)
+    shares = least_squares(means, seen, 1 / np.maximum(seen, 0.001))
+    # A faint ridge drops the directions in which the classes' means do not differ.
+    inverse = cholesky_solve(means @ means.T + 1e-13 * np.eye(size), means.T.copy()).T.copy()
+    resolved = inverse @ means.T
+    influence = inverse @ values
+    within = class_means(influence * influence, weights, starts) - resolved.T**2
+    return shares, inverse @ seen, np.maximum(within, 0.0), np.diag(resolved) > 0.99, influence
+
+
+def moment_step(values: Floats, weights: Floats, starts: Ints, seen: Floats) -> Moments:
+    """Matches `seen`, the batch's mean responsibilities, by the training rows' `values`."""
+    return Moments(*_solve(values, weights, starts, seen))
+
+
+def auto(reference: Reference) -> Solver:
+    """`auto` where only the shares have moved."""
+    known = reference.rows.calibrated
+
+    def solve(batch: Scored, _: list[str]) -> Floats:
+        rows = batch.calibrated
+        factors = focus(rows, batch.mass, batch.total, reference.prior)
+        seen = batch.mean(responsibilities(rows, rows, factors))
+        values = responsibilities(known, known, factors)
+        return moment_step(values, reference.rows.mass, reference.starts, seen).shares
+
+    return solve

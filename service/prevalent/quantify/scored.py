@@ -1,0 +1,113 @@
+"""Rows as the quantifiers see them: a scored batch, and the labelled reference from training."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+
+from prevalent.arrays import Array, Floats, Ints
+from prevalent.state import stored
+
+
+@stored("scored")
+@dataclass(frozen=True)
+class Scored:
+    """Scored rows. Every array has one column a row, because loops over long rows vectorise."""
+
+    # classes x rows: probabilities as the classifier gives them, which the named methods use.
+    scores: Floats
+    # The same, calibrated. None until someone has calibrated them.
+    posteriors: Floats | None = None
+    weights: Floats | None = None
+    # True when each weight is a number of identical rows rather than a sampling weight.
+    counted: bool = False
+    # words x rows of uint64: one bit a marker.
+    markers: Array | None = None
+    # How unlike the training rows each row is.
+    novelty: Floats | None = None
+
+    def __len__(self) -> int:
+        return int(self.scores.shape[1])
+
+    @property
+    def calibrated(self) -> Floats:
+        return self.scores if self.posteriors is None else self.posteriors
+
+    @property
+    def mass(self) -> Floats:
+        return np.ones(len(self)) if self.weights is None else self.weights
+
+    @property
+    def total(self) -> float:
+        return float(len(self) if self.weights is None else self.weights.sum())
+
+    @property
+    def rows(self) -> int:
+        return round(self.total) if self.counted else len(self)
+
+    @property
+    def squares(self) -> float:
+        """The sum of squared row weights; `total**2 / squares` rows carry as much information (Kish)."""
+        return self.total if self.weights is None or self.counted else float(self.weights @ self.weights)
+
+    def mean(self, values: Array) -> Floats:
+        """The weighted mean of each row of `values`."""
+        sums: Floats = values.sum(axis=-1) if self.weights is None else values @ self.weights
+        return sums / self.total
+
+    def take(self, rows: Ints) -> Scored:
+        parts = {name: value.take(rows, axis=-1) for name, value in self._arrays().items()}
+        return replace(self, **parts)
+
+    @staticmethod
+    def joined(pieces: list[Scored]) -> Scored:
+        names = pieces[0]._arrays()
+        parts = {name: np.concatenate([getattr(p, name) for p in pieces], axis=-1) for name in names}
+        return replace(pieces[0], **parts)  # type: ignore[arg-type]
+
+    def _arrays(self) -> dict[str, Array]:
+        return {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
+
+
+@stored("reference")
+@dataclass(frozen=True)
+class Reference:
+    """Out-of-fold training rows, sorted by class. Each class's weights sum to 1."""
+
+    classes: tuple[str, ...]
+    rows: Scored
+    # Class k has the rows `starts[k]:starts[k + 1]`.
+    starts: Ints
+    # The weighted class shares in training.
+    prior: Floats
+    # How many independent rows each class is worth.
+    sizes: Floats
+
+    @cached_property
+    def spans(self) -> list[slice]:
+        return [slice(start, end) for start, end in pairwise(self.starts.tolist())]
+
+    @cached_property
+    def labels(self) -> Ints:
+        return np.repeat(np.arange(len(self.classes)), np.diff(self.starts))
+
+    def means(self, values: Array, weights: Floats | None = None) -> Floats:
+        """classes x len(values): the mean of each row of `values` within each class."""
+        mass = self.rows.mass if weights is None else weights
+        return np.array([values[..., span] @ mass[span] for span in self.spans], dtype=np.float64)
+
+    def each_class(self) -> list[Scored]:
+        return [self.rows.take(np.arange(span.start, span.stop)) for span in self.spans]
+
+    @property
+    def columns(self) -> slice:
+        """The score columns that carry information: with two classes, one says it all."""
+        return slice(1 if len(self.classes) == 2 else 0, None)
+
+
+# A method that is ready for batches. It may add sentences to the list of warnings that it is given.
+Solver = Callable[[Scored, list[str]], Floats]
