@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from prevalent.batch import Batch, Data, Schema
+from prevalent.arrays import Ints
+from prevalent.batch import Batch, Data, Schema, key
 from prevalent.classifiers import fitting
 from prevalent.classifiers.pool import Scorer
 from prevalent.classifiers.task import MAIN
-from prevalent.errors import BadInputError
-from prevalent.modelling.memory import Memory
-from prevalent.modelling.options import CONFIDENCE, TARGET
+from prevalent.errors import BadInputError, TooLargeError, listing, quote
+from prevalent.quantify.memory import Memory
 from prevalent.options import Options, pick
-from prevalent.quantify.catalogue import METHOD_OPTIONS, method_options
+from prevalent.quantify.catalogue import CONFIDENCE, METHOD_OPTIONS, TARGET, method_options
 from prevalent.quantify.folds import row_hashes
 from prevalent.quantify.moments import responsibilities
 from prevalent.quantify.quantifier import Quantifier
@@ -27,6 +27,8 @@ __all__ = ["Model", "fitting"]
 
 # Rows scored at a time, which bounds the memory of the features.
 _PIECE = 16_384
+MOST_SEGMENTS = 1000
+NO_SEGMENT = "(missing)"
 
 
 def _pieces(batch: Batch) -> list[Data]:
@@ -35,6 +37,23 @@ def _pieces(batch: Batch) -> list[Data]:
     if len(batch) <= _PIECE:
         return [batch.data]
     return [batch.data[start : start + _PIECE] for start in range(0, len(batch), _PIECE)]
+
+
+def segments_of(batch: Batch) -> dict[str, Ints]:
+    """The rows of each segment that has any weight."""
+    if batch.segments is None:
+        return {}
+    names, codes = (NO_SEGMENT, *batch.segments.levels), batch.segments.codes + 1
+    if len(names) > MOST_SEGMENTS + 1:
+        raise TooLargeError(
+            f"The segment column has {len(names) - 1:,} values, and the limit is {MOST_SEGMENTS:,}. "
+            "Give by= a coarser column."
+        )
+    parts = np.split(
+        np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes, minlength=len(names)))[:-1]
+    )
+    weights = np.bincount(codes, batch.weights, len(names))
+    return {name: part for name, part, weight in zip(names, parts, weights, strict=True) if weight > 0}
 
 
 @stored("model")
@@ -79,16 +98,31 @@ class Model:
             options.get("target", TARGET.default),
         )
         rows = self.score(batch) if scored is None else scored
-        answer = self.quantifier.estimate(rows, method, own, confidence, target).as_json()
+
+        def of(part: Scored, segment: str | None = None) -> dict[str, Any]:
+            auto = self.quantifier.estimate(part, confidence, target, segment)
+            return self.quantifier.by_method(auto, part, method, own).as_json()
+
+        answer = of(rows)
         answer["warnings"] += batch.warnings
         if batch.segments is not None:
             answer["segments"] = {
-                name: self.quantifier.estimate(
-                    rows.take(np.flatnonzero(batch.segments.codes == code)), method, own, confidence, target
-                ).as_json()
-                for code, name in enumerate(batch.segments.levels)
+                name: of(rows.take(part), name) for name, part in segments_of(batch).items()
             }
         return answer
+
+    def known_labels(self, batch: Batch) -> Ints:
+        """Each row's place in `classes`, or -1 where it has no label."""
+        if batch.labels is None:
+            return np.full(len(batch), -1)
+        codes = batch.labels.positions({key(name): k for k, name in enumerate(self.classes)}, unknown=-2)
+        if codes.min() < -1:
+            row = int(codes.argmin())
+            raise BadInputError(
+                f"Row {row + 1} has the label {quote(batch.labels.levels[batch.labels.codes[row]])}, which is not "
+                f"one of the model's classes ({listing(self.classes)}). Correct it, or retrain with that class."
+            )
+        return codes
 
     def classify(self, batch: Batch, options: Options) -> dict[str, Any]:
         view = self.scorer.views[MAIN]

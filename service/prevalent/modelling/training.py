@@ -14,7 +14,7 @@ from prevalent.classifiers.pool import Progress
 from prevalent.classifiers.task import MAIN, Task
 from prevalent.errors import BadInputError, listing
 from prevalent.modelling.card import make_card
-from prevalent.modelling.memory import Memory
+from prevalent.quantify.memory import Memory
 from prevalent.modelling.model import Model
 from prevalent.options import Options, pick
 from prevalent.quantify.catalogue import METHOD_OPTIONS, method_options

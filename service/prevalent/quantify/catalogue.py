@@ -62,6 +62,19 @@ METHODS = {
 METHOD = Option("method", "str", "Quantification method", "auto", choices=tuple(METHODS))
 METHOD_OPTIONS = union(*(method.options for method in METHODS.values()))
 
+SEED = Option("seed", "int", "Seed of every random choice", 0, low=0, high=2**31 - 1)
+CONFIDENCE = Option("confidence", "float", "Coverage of the interval", 0.95, low=0.5, high=0.9999)
+TARGET = Option(
+    "target", "str", "Bound the share in these rows, or in their source", "batch", ("batch", "population")
+)
+SAMPLING = (
+    Option("methods", "str", "Methods to compare (default: all that apply)", choices=tuple(METHODS), most=30),
+    Option("protocol", "str", "How a batch's shares are chosen", "uniform", ("uniform", "grid", "natural")),
+    Option("size", "int", "Rows a batch (default: up to 500, as the data allows)", low=1, high=20_000),
+    Option("batches", "int", "Number of batches", 100, low=1, high=2000),
+    SEED,
+)
+
 
 def method_options(name: str, given: Options) -> dict[str, Any]:
     """The typed options of one method; refuses those that it does not take."""

@@ -102,18 +102,20 @@ class Quantifier:
     ) -> Estimate:
         return self._auto(self.codebook.summary(sketch, len(self.markers)), confidence, target)
 
-    def estimate(
-        self, rows: Scored, method: str, options: Options, confidence: float, target: str
-    ) -> Estimate:
-        rows = self.calibrate(rows)
-        found = self._auto(self.summarise(rows), confidence, target)
+    def estimate(self, rows: Scored, confidence: float, target: str, segment: str | None = None) -> Estimate:
+        return self._auto(self.summarise(rows), confidence, target)
+
+    def by_method(self, auto: Estimate, rows: Scored, method: str, options: Options) -> Estimate:
         if method == "auto":
-            return found
-        shares = self.solver(method, options)(rows, found.warnings)
+            return auto
+        warnings = list(auto.warnings)
+        shares = self.solver(method, options)(rows, warnings)
         interval = np.column_stack(
-            (np.minimum(found.interval[:, 0], shares), np.maximum(found.interval[:, 1], shares))
+            (np.minimum(auto.interval[:, 0], shares), np.maximum(auto.interval[:, 1], shares))
         )
-        return replace(found, method=method, prevalence=shares, interval=interval)
+        return replace(auto, method=method, prevalence=shares, interval=interval, warnings=warnings)
+
+    doubts = ()
 
     def _auto(self, batch: Summary, confidence: float, target: str) -> Estimate:
         reference = self.reference

@@ -1,0 +1,57 @@
+"""Measures a model's methods on labelled data."""
+
+from typing import Any
+
+import numpy as np
+
+from prevalent.batch import Batch
+from prevalent.errors import BadInputError, TooLargeError, listing
+from prevalent.modelling.model import Model, segments_of
+from prevalent.options import Options, parse_options, pick, union, with_defaults
+from prevalent.quantify.catalogue import CONFIDENCE, METHOD_OPTIONS, METHODS, SAMPLING, TARGET
+from prevalent.quantify.evaluation import evaluate_scores
+
+# Rows drawn in all, times classes.
+_MOST_WORK = 50_000_000
+
+
+def _methods(model: Model, options: Options) -> dict[str, Options]:
+    size = len(model.classes)
+    usual = [name for name, method in METHODS.items() if size == 2 or not method.binary]
+    if size > 20:
+        usual = ["auto", "cc", "pcc", "acc", "pacc", "emq"]
+    names = options.get("methods") or ([options["method"]] if "method" in options else usual)
+    taken = union(*(METHODS[name].options for name in names))
+    given = parse_options(pick(options, METHOD_OPTIONS), taken, "The choice of methods")
+    return {name: model.method({"method": name} | pick(given, METHODS[name].options))[1] for name in names}
+
+
+def evaluate(model: Model, batch: Batch, options: Options) -> dict[str, Any]:
+    """Each method's error and coverage on batches drawn from `batch`, which training should not have seen."""
+    methods, settings = _methods(model, options), with_defaults(options, (*SAMPLING, CONFIDENCE, TARGET))
+    labels = model.known_labels(batch)
+    usable = np.flatnonzero((labels >= 0) & (True if batch.weights is None else batch.weights > 0))
+    if len(usable) == 0:
+        raise BadInputError("Evaluation needs labels. Add `labels`, or name the label column with label=.")
+    warnings = list(batch.warnings)
+    if len(usable) < len(batch):
+        warnings.append(f"{len(batch) - len(usable):,} rows have no label or no weight and were left out.")
+    batch, labels = batch.take(usable), labels[usable]
+    if absent := [name for k, name in enumerate(model.classes) if not (labels == k).any()]:
+        warnings.append(f"No row is labelled {listing(absent)}, so no batch holds that class.")
+    segments = segments_of(batch)
+    if (
+        settings["batches"] * (settings["size"] or 500) * len(model.classes) * (1 + len(segments))
+        > _MOST_WORK
+    ):
+        raise TooLargeError(
+            f"batches x size x classes x segments must be at most {_MOST_WORK:,}. Lower batches= or size=."
+        )
+    rows = model.score(batch)
+    answer = evaluate_scores(model.quantifier, rows, labels, methods, settings) | {"warnings": warnings}
+    if segments:
+        answer["segments"] = {
+            name: evaluate_scores(model.quantifier, rows.take(own), labels[own], methods, settings, name)
+            for name, own in segments.items()
+        }
+    return answer
