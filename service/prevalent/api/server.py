@@ -22,6 +22,14 @@ from prevalent.operations.service import Service
 from prevalent.settings import Settings
 
 
+class _Workers(Multiprocess):
+    def terminate_all(self) -> None:
+        # While this copy of the socket is open, new callers would wait unanswered instead of going elsewhere.
+        for listener in self.sockets:
+            listener.close()
+        super().terminate_all()
+
+
 def serve(settings: Settings, before_serving: Callable[[], None] = lambda: None) -> None:
     """Serves until SIGTERM or Ctrl-C, then lets open requests finish."""
     # Uvicorn raises the signal again once it has drained, which must unwind the stack below.
@@ -53,7 +61,7 @@ def serve(settings: Settings, before_serving: Callable[[], None] = lambda: None)
             timeout_worker_healthcheck=120,
         )
         if settings.workers > 1:
-            Multiprocess(config, [listener]).run()
+            _Workers(config, [listener]).run()
         else:
             uvicorn.Server(config).run([listener])
 

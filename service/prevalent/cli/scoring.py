@@ -25,7 +25,7 @@ _ERRORS = ("ae", "rae", "se", "kld", "coverage", "half_width")
 @flags.taking(ESTIMATE)
 def estimate(
     model: flags.Model,
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Data files or patterns, or -")],
+    files: Annotated[list[Path], typer.Argument(metavar="FILE", help="Data files or patterns, or -")],
     options: Options,
     dask: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Read on this Dask cluster")] = None,
     url: flags.Url = None,

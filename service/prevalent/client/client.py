@@ -130,7 +130,7 @@ class Client:
 
     def _post(self, model: str, action: str, data: Any, options: dict[str, Any]) -> Answer:
         lists = {name: value for name in COLUMNS if (value := options.pop(name, None)) is not None}
-        body = payload(data, lists, options.get("kind"))
+        body = payload(data, lists, options.get("kind"), training=action == "train")
         key = options.pop("idempotency_key", None) or uuid.uuid4().hex
         body["headers"] = body.get("headers", {}) | {"Idempotency-Key": key}
         return self._json("POST", ("models", model, action), options, **body)

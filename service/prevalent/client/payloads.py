@@ -20,7 +20,7 @@ COLUMNS = {
 }
 
 
-def payload(data: Any, lists: Mapping[str, Any], kind: str | None) -> dict[str, Any]:
+def payload(data: Any, lists: Mapping[str, Any], kind: str | None, *, training: bool) -> dict[str, Any]:
     """The arguments with which httpx sends `data` and the lists that go with it."""
     if isinstance(data, str | os.PathLike | bytes):
         return _file(data, dict(lists))
@@ -28,13 +28,13 @@ def payload(data: Any, lists: Mapping[str, Any], kind: str | None) -> dict[str, 
         buffer = io.BytesIO()
         data.write_parquet(buffer)
         return {"content": buffer.getvalue(), "headers": {"Content-Type": "application/vnd.apache.parquet"}}
-    body = {name: _plain(part) for name, part in (_fields(data, kind) | dict(lists)).items()}
+    body = {name: _plain(part) for name, part in (_fields(data, kind, training) | dict(lists)).items()}
     return {"content": to_json(body), "headers": {"Content-Type": "application/json"}}
 
 
 def _file(data: Any, lists: dict[str, Any]) -> dict[str, Any]:
     if not isinstance(data, bytes) and Path(data).is_dir():
-        return payload(_folder(Path(data)), lists, None)
+        return payload(_folder(Path(data)), lists, None, training=True)
     files = {"file": _part(data)}
     if isinstance(lists.get("labels"), str | os.PathLike | bytes):
         files["labels"] = _part(lists.pop("labels"))
@@ -60,7 +60,7 @@ def _folder(folder: Path) -> dict[str, Any]:
     return {"texts": batch.data, "ids": batch.ids, "labels": [levels[code] for code in batch.labels.codes]}
 
 
-def _fields(data: Any, kind: str | None) -> dict[str, Any]:
+def _fields(data: Any, kind: str | None, training: bool) -> dict[str, Any]:
     if isinstance(data, Mapping):
         return dict(data)
     if hasattr(data, "columns"):
@@ -77,9 +77,10 @@ def _fields(data: Any, kind: str | None) -> dict[str, Any]:
     first = next((row for row in rows if row is not None), None)
     if kind in ("scores", "predictions") or (kind == "counts" and isinstance(first, Mapping)):
         return {kind: rows}
-    if isinstance(first, int | float):
-        return {"scores": rows}
-    return {"texts" if isinstance(first, str) else "rows": rows}
+    # A trained model knows whether plain values are texts, scores or predictions.
+    if training and isinstance(first, str | int | float):
+        return {"texts" if isinstance(first, str) else "scores": rows}
+    return {"rows": rows}
 
 
 def _plain(values: Any) -> Any:

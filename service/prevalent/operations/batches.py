@@ -4,6 +4,7 @@ from concurrent.futures import Future
 from typing import Any, NamedTuple
 
 from prevalent.batch import Batch
+from prevalent.modelling import evaluation
 from prevalent.operations.service import Service
 from prevalent.options import Options
 from prevalent.readers.read import read
@@ -39,8 +40,6 @@ def classify(service: Service, version: Version, source: Source, options: Option
 
 
 def evaluate(service: Service, version: Version, source: Source, options: Options) -> Answer:
-    from prevalent.modelling import evaluation
-
     batch = read(source, options, version.model.schema, service.limits, labelled=True)
     return signed(version, evaluation.evaluate(version.model, batch, options))
 

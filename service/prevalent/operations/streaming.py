@@ -1,7 +1,7 @@
 """An estimate of files too large to post: each chunk is sketched, and the sketches are summed."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +13,7 @@ from prevalent.modelling.options import CONFIDENCE, TARGET
 from prevalent.operations.batches import Answer, signed
 from prevalent.operations.service import Service
 from prevalent.options import Options, with_defaults
-from prevalent.readers.options import READ_OPTIONS, Limits
+from prevalent.readers.options import DEFAULT_LIMITS, READ_OPTIONS, Limits
 from prevalent.readers.read import chunks
 from prevalent.registry.versions import Version
 
@@ -53,7 +53,9 @@ def estimate_files(
                 f"Streamed files are estimated by the method 'auto' and not recorded, so the option "
                 f"{quote(name)} does not apply. Leave it out, or give one file within the limits."
             )
-    work = [(version.model, path.absolute(), dict(options), service.limits) for path in paths]
+    # The limits on a body's size do not bind a file that is never held whole.
+    limits = replace(service.limits, body_bytes=DEFAULT_LIMITS.body_bytes, rows=DEFAULT_LIMITS.rows)
+    work = [(version.model, path.absolute(), dict(options), limits) for path in paths]
     parts = _on_cluster(dask, work) if dask else (sketch_file(*arguments) for arguments in work)
     total = Sums()
     for done, part in enumerate(parts, 1):

@@ -1,0 +1,35 @@
+import asyncio
+import gzip
+import threading
+import time
+
+import pytest
+
+from prevalent.api.compute import Compute
+from prevalent.readers.source import Source
+
+
+def places(contents, seconds=0.0):
+    """Whether each of a series of batches ran on the event loop."""
+
+    def work():
+        started = time.thread_time()
+        while time.thread_time() - started < seconds:
+            pass
+        return threading.current_thread() is threading.main_thread()
+
+    async def run():
+        compute = Compute(1)
+        return [await compute.batch(work, "sort", Source(content)) for content in contents]
+
+    return asyncio.run(run())
+
+
+def test_work_moves_to_the_event_loop_only_once_it_is_known_to_be_brief():
+    assert places([b"{}"] * 3) == [False, True, True]
+    assert places([b"{}"] * 3, seconds=0.02) == [False] * 3
+
+
+@pytest.mark.parametrize("content", [b"{" + b" " * 10**6, gzip.compress(b"{}")], ids=["large", "compressed"])
+def test_a_body_that_may_hold_much_work_never_runs_on_the_event_loop(content):
+    assert places([b"{}", content, content]) == [False] * 3
