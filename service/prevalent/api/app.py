@@ -10,6 +10,7 @@ from fastapi import FastAPI
 from fastapi.routing import APIRoute
 from starlette.exceptions import HTTPException
 from starlette.staticfiles import StaticFiles
+from threadpoolctl import threadpool_limits
 
 from prevalent.api import about, models, scoring, training
 from prevalent.api.gate import Gate
@@ -50,8 +51,12 @@ def create_app(settings: Settings) -> FastAPI:
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         warm_models()
         warm_readers()
+        # Requests run side by side; a thread pool inside each would only make them compete.
+        threadpool_limits(1)
         # Spares every later collection a walk over all that has been imported.
         gc.freeze()
+        # A JSON batch is thousands of short-lived lists, each of which counts towards a collection.
+        gc.set_threshold(50_000)
         yield
         context.close()
 

@@ -9,10 +9,10 @@ import numpy as np
 from prevalent.arrays import Floats
 from prevalent.errors import BadInputError, TooLargeError, UnavailableError, quote
 from prevalent.modelling.model import Model
-from prevalent.modelling.options import CONFIDENCE, TARGET
 from prevalent.operations.batches import Answer, signed
 from prevalent.operations.service import Service
 from prevalent.options import Options, with_defaults
+from prevalent.quantify.catalogue import CONFIDENCE, TARGET
 from prevalent.readers.options import DEFAULT_LIMITS, READ_OPTIONS, Limits
 from prevalent.readers.read import chunks
 from prevalent.registry.versions import Version

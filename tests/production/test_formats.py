@@ -1,0 +1,46 @@
+"""What an earlier release stored still gives its answers, and what a later one stored is refused."""
+
+import json
+import sqlite3
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+from prevalent import DamagedError
+from prevalent.cli.local import Local
+from prevalent.operations.service import Service
+from prevalent.registry.versions import FORMAT
+from prevalent.settings import Settings
+from tests.formats import FIXTURES, answers, restore
+
+
+@pytest.fixture
+def local(tmp_path):
+    with closing(Service(Settings(registry=tmp_path, database=None))) as service:
+        yield Local(service)
+
+
+@pytest.mark.parametrize("number", range(1, FORMAT + 1))
+def test_each_stored_format_gives_the_answers_that_it_gave(local, tmp_path, number):
+    expected = restore(FIXTURES / f"format-{number}", tmp_path)
+    found = answers(local, expected["batches"])
+    for name, values in expected["answers"].items():
+        np.testing.assert_allclose(found[name], values, atol=1e-3, err_msg=name)
+
+
+def test_a_newer_model_is_refused_by_name(local, tmp_path):
+    restore(FIXTURES / f"format-{FORMAT}", tmp_path)
+    (tmp_path / "text" / "1" / "manifest.json").write_text(json.dumps({"format": FORMAT + 1}))
+    with pytest.raises(DamagedError, match=f"'text@1' is in format {FORMAT + 1}.*Upgrade"):
+        local.estimate("text", b'{"texts": ["good"]}')
+    assert [model["name"] for model in local.models() if "error" in model] == ["text"]
+
+
+def test_a_newer_history_is_refused_by_name(local, tmp_path):
+    restore(FIXTURES / f"format-{FORMAT}", tmp_path)
+    with closing(sqlite3.connect(tmp_path / ".prevalent" / "history.db")) as history, history:
+        (table,) = history.execute("SELECT name FROM sqlite_master WHERE name LIKE '%alembic%'").fetchone()
+        history.execute(f"UPDATE {table} SET version_num = 'from-the-future'")
+    with pytest.raises(DamagedError, match="from-the-future"):
+        local.drift("scores")

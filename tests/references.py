@@ -1,0 +1,87 @@
+"""Writes the generated part of the reference pages: `python -m tests.references`.
+
+A page's own text ends at the marker. What follows it comes from the declarations that the program runs on.
+"""
+
+import inspect
+from pathlib import Path
+
+from typer.main import get_command
+
+from prevalent.api.app import ROUTES
+from prevalent.cli import COMMANDS, build
+from prevalent.options import Option
+from prevalent.readers.options import READ_OPTIONS
+from prevalent.settings import Settings
+
+DOCS = Path(__file__).parents[1] / "docs"
+MARKER = "<!-- The rest is written by `python -m tests.references`. -->\n"
+_TYPES = {"int": "whole number", "float": "number", "bool": "`true`, `false`", "str": "text"}
+
+
+def table(header, rows):
+    lines = [header, ["---"] * len(header), *rows]
+    return "\n" + "".join(
+        f"| {' | '.join(cell.replace('|', '&#124;') for cell in line)} |\n" for line in lines
+    )
+
+
+def code(value):
+    return "" if value in (None, (), "") else f"`{str(value).lower() if isinstance(value, bool) else value}`"
+
+
+def option_row(option: Option):
+    values = ", ".join(map(code, option.choices)) or _TYPES[option.type]
+    if option.low is not None and option.high is not None:
+        values += f", {option.low:,} to {option.high:,}"
+    if option.most > 1:
+        values = f"up to {option.most:,} of: {values}"
+    return [code(option.name), values, code(option.default), option.help]
+
+
+def option_table(options):
+    return table(["Option", "Values", "Default", "Meaning"], map(option_row, options))
+
+
+def api():
+    text = "\n## Routes\n"
+    for route in (route for route in ROUTES if route.documented):
+        own = [option for option in route.options if option not in READ_OPTIONS]
+        text += f"\n### `{route.method} {route.path}`\n\n{inspect.getdoc(route.handler)}\n\n"
+        text += f"Role: {route.role or 'none'}. Answers {' or '.join(map(str, route.answers))}."
+        text += "".join(f" Header `{name}`: {meaning}." for name, meaning in route.headers.items())
+        text += " Takes the [data options](#data-options).\n" if len(own) < len(route.options) else "\n"
+        text += option_table(own) if own else ""
+    return f"{text}\n## Data options\n{option_table(READ_OPTIONS)}"
+
+
+def cli():
+    text, commands = "\n## Commands\n", get_command(build()).commands
+    for function in COMMANDS:
+        parameters = commands[function.__name__].params
+        arguments = [parameter.metavar for parameter in parameters if parameter.param_type_name == "argument"]
+        flags = [parameter for parameter in parameters if parameter.param_type_name == "option"]
+        text += f"\n### `{' '.join(['prevalent', function.__name__, *arguments])}`\n\n{inspect.getdoc(function)}\n"
+        own = [[code(flag.opts[0]), flag.help] for flag in flags if not flag.name.startswith("option_")]
+        text += table(["Flag", "Meaning"], own)
+        if shared := [code(flag.opts[0]) for flag in flags if flag.name.startswith("option_")]:
+            text += f"\nThe [route's options](api.md#routes): {', '.join(shared)}.\n"
+    return text
+
+
+def settings():
+    fields = Settings.model_fields.items()
+    rows = ([f"`PREVALENT_{name.upper()}`", code(field.default), field.description] for name, field in fields)
+    return "\n## All settings\n" + table(["Variable", "Default", "Meaning"], rows)
+
+
+PAGES = {"api.md": api, "cli.md": cli, "settings.md": settings}
+
+
+def current(page):
+    return (DOCS / page).read_text().partition(MARKER)[0] + MARKER + PAGES[page]()
+
+
+if __name__ == "__main__":
+    for page in PAGES:
+        (DOCS / page).write_text(current(page))
