@@ -1,17 +1,15 @@
 """Parquet and Arrow files, measured before they are decoded."""
 
 import io
-import re
 from pathlib import Path
 
 import polars as pl
 
+from prevalent.readers import arrow_sizes, parquet_footer
 from prevalent.readers.columnar import Columnar, refusing
+from prevalent.readers.decoding import load
 from prevalent.readers.options import Limits
-from prevalent.readers.parquet_footer import uncompressed_size
 
-# A compressed Arrow buffer is its decoded length, then a Zstandard or an LZ4 frame.
-_FRAMES = (b"\x28\xb5\x2f\xfd", b"\x04\x22\x4d\x18")
 _WIDTHS = {pl.Boolean: 1, pl.Int8: 1, pl.UInt8: 1, pl.Int16: 2, pl.UInt16: 2, pl.Int32: 4, pl.Float32: 4}
 
 
@@ -32,35 +30,27 @@ def to_frame(table: pl.LazyFrame, height: int, limits: Limits) -> Columnar:
         schema = table.collect_schema()
         limits.check_shape(height, len(schema))
         # A column of vectors, such as embeddings, is one column an element.
-        vectors = {name: kind.size for name, kind in schema.items() if _is_vector(kind)}
+        vectors = {
+            name: kind.size
+            for name, kind in schema.items()
+            if isinstance(kind, pl.Array) and kind.inner.is_numeric()
+        }
         limits.check_shape(height, len(schema) + sum(vectors.values()))
         for name, size in vectors.items():
             fields = [f"{name}_{index}" for index in range(size)]
             table = table.with_columns(pl.col(name).arr.to_struct(fields)).unnest(name)
         schema = table.collect_schema()
-        row_bytes = sum(_WIDTHS.get(kind.base_type(), 8) for kind in schema.dtypes())  # type: ignore[arg-type]
+        row_bytes = sum(_WIDTHS.get(kind.base_type(), 8) for kind in schema.dtypes())
         limits.check_bytes(height * row_bytes, "The table, once decompressed,")
         # Each look at a file reads its whole footer, which for a wide one is most of it.
         wide = len(schema) > 200 or bool(vectors) or height * row_bytes < 2**23
         return Columnar(schema.names(), table.collect() if wide else table, height, limits)
 
 
-def _is_vector(kind: pl.DataType) -> bool:
-    return isinstance(kind, pl.Array) and kind.inner.is_numeric()
-
-
 def read_binary(content: bytes | Path, form: str, limits: Limits) -> Columnar:
     if form == "Parquet":
-        size = uncompressed_size(content)
+        size = parquet_footer.uncompressed_size(content)
     else:
-        content = content if isinstance(content, bytes) else content.read_bytes()
-        size = _arrow_size(content)
+        size = arrow_sizes.uncompressed_size(load(content, limits))
     limits.check_bytes(size, f"The {form} file, once decompressed,")
     return to_frame(*scan(content, form), limits)
-
-
-def _arrow_size(data: bytes) -> int:
-    starts = (found.start() for magic in _FRAMES for found in re.finditer(re.escape(magic), data))
-    sizes = (int.from_bytes(data[at - 8 : at], "little") for at in starts if at % 8 == 0)
-    # Data that merely looks like a frame has no plausible length before it.
-    return sum(size for size in sizes if size < 2**44)

@@ -135,17 +135,20 @@ def read_regular_csv(
 ) -> Columnar | None:
     """None unless each row has all its cells and quotes are used by the book. polars would pad or merge."""
     width = names if isinstance(names, int) else len(names)
-    data = text.rstrip("\n").encode() + b"\n"
-    limits.check_bytes(data.count(b"\n") * width // 8, "The table")
+    # Under a header of our own, the library cannot take the first cell for a byte-order mark or a magic.
+    header = separator.join(map(str, range(width)))
+    data = "".join((header, "\n", text.rstrip("\n") if text.endswith("\n\n") else text)).encode()
+    if not data.endswith(b"\n"):
+        data += b"\n"
+    lines = data.count(b"\n")
     try:
         if not sure and not _is_regular(data, separator, width):
             return None
         table = pl.read_csv(
-            # The library takes a leading byte-order mark or compression magic for what they look like.
-            separator.join(map(str, range(width))).encode() + b"\n" + data,
+            data,
             separator=separator,
             infer_schema=False,
-            n_rows=2 * limits.rows + 1,
+            n_rows=2 * limits.rows + 1 if lines > 2 * limits.rows else None,
         )
     except pl.exceptions.PolarsError:
         if sure:

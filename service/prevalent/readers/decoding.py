@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import math
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +13,7 @@ from prevalent.errors import BadInputError, quote
 from prevalent.readers.options import Limits
 
 GZIP = b"\x1f\x8b"
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
 @contextmanager
@@ -48,8 +50,9 @@ def to_text(data: bytes) -> str:
     """The text of a file, with line feeds for line ends."""
     from charset_normalizer import from_bytes  # Late, because JSON bodies never need it.
 
-    # Left to choose from every encoding, the library misreads small Windows files.
-    match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], preemptive_behaviour=False).best()
+    # Left to choose by looks, the library misreads small Windows files, and tables of numbers in UTF-8.
+    matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
+    match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
     if match is None:
         raise BadInputError(
             "The data is not text in UTF-8, UTF-16 or Windows-1252, nor Parquet, Arrow, xlsx or .npy. "

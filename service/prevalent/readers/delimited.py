@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
+from typing import Literal
 
 from prevalent.errors import BadInputError
 from prevalent.options import Options
@@ -45,7 +46,7 @@ def _lines(text: str) -> Iterator[str]:
 
 def _reader(text: str, separator: str, strict: bool, quoted: bool = True) -> "csv._reader":  # type: ignore[name-defined]
     csv.field_size_limit(2**31 - 1)
-    quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
     return csv.reader(
         _lines(text), delimiter=separator, skipinitialspace=True, strict=strict, quoting=quoting
     )
@@ -71,7 +72,8 @@ def _fit(rows: list[list[str]], expected: Expected) -> tuple[int, float, int]:
     if len(rows[at]) < 2 or (width < 2 and not expected.count(rows[at])):
         return 0, 0, 1
     # A header with no decimal commas in it tells them from separators.
-    evenness = count / widths.total() - 0.5 * (len(rows[at]) not in (width, width - 1)) + 0.01 * named
+    matches = filled(rows[at]) <= width <= len(rows[at]) + 1
+    evenness = count / widths.total() - 0.5 * (not matches) + 0.01 * named
     return expected.count(rows[at]), evenness, width
 
 
@@ -91,13 +93,14 @@ def find_layout(text: str, declared: str, options: Options, expected: Expected, 
         # R's write.table, which quotes its names.
         candidates += [" "] if '" "' in first else []
     heads = {mark: _head(text, mark) for mark in candidates}
-    fits = {mark: _fit(rows, expected) for mark, (rows, _) in heads.items()}
+    top = max(options.get("header", 0) - 1, 0)
+    fits = {mark: _fit(rows[top:] or rows, expected) for mark, (rows, _) in heads.items()}
     # Of two that split a file as evenly, the comma is the one that also occurs inside cells.
     separator = max(fits, key=lambda mark: (*fits[mark][:2], mark != ","), default=NONE)
     alone = expected.count([first.strip().strip('"')]) > 0
-    if "separator" not in options and (separator == NONE or fits[separator][2] == 1 or alone):
-        if not (alone and separator != NONE and fits[separator][0]):
-            separator = NONE
+    shown, _, width = fits.get(separator, (0, 0, 1))
+    if "separator" not in options and (width == 1 or (alone and not shown)):
+        separator = NONE
     rows, starts = heads.get(separator) or _head(text, separator)
     at, named = find_header(rows, expected)
     if "header" in options:
@@ -117,10 +120,10 @@ def find_layout(text: str, declared: str, options: Options, expected: Expected, 
             at, named = 0, _is_name(rows[0][0] if rows[0] else "", rows, expected)
     data = [row for row in rows[at + named :] if filled(row)]
     names = [cell.strip() for cell in rows[at]]
-    if named and data and all(len(row) == len(names) + 1 for row in data) and any(row[-1] for row in data):
-        # R writes no name above its row names, and those never repeat.
-        if len({row[0] for row in data}) == len(data) > 1 and separator != ",":
-            names.insert(0, "")
+    # R writes no name above its row names. With commas, the extra cell is more likely a slip.
+    longer = all(len(row) == len(names) + 1 for row in data) and any(row[-1] for row in data)
+    if named and longer and separator != ",":
+        names.insert(0, "")
     marks = _marks(data, separator, options)
     return Layout(separator, names if named else None, len(names), starts[at + named], marks)
 
@@ -223,8 +226,8 @@ def _checked_rows(text: str, layout: Layout, limits: Limits, quoted: bool) -> It
                 if len(row) != width:
                     if len(row) < least or filled(row[width:]):
                         raise BadInputError(
-                            f"Line {line:,} has {len(row):,} cells, but the table has {width:,} columns. Give "
-                            "every row one cell a column, and quote cells that contain the separator."
+                            f"Line {line:,} has {len(row):,} cells, but the table has {width:,} columns. "
+                            "Give every row one cell a column, and quote cells that contain the separator."
                         )
                     row = row[:width] + [""] * (width - len(row))
                 count += 1

@@ -16,6 +16,7 @@ from prevalent.readers.numerals import MARKS
 from prevalent.readers.options import Limits
 
 _CELL = re.compile(rb"""\sr=["']([A-Za-z]+)([0-9]{1,12})["']""")
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, fastexcel.FastExcelError)
 
 
 def read_workbook(data: bytes, options: Options, expected: Expected, limits: Limits) -> Columnar:
@@ -30,7 +31,9 @@ def read_workbook(data: bytes, options: Options, expected: Expected, limits: Lim
             table = book.load_sheet(
                 sheet, header_row=None, skip_rows=at + named, schema_sample_rows=None
             ).to_polars()
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, fastexcel.FastExcelError) as error:
+    except BadInputError:
+        raise
+    except _DAMAGE as error:
         raise BadInputError(f"The workbook cannot be read: {quote(error, 200)}. Save it again.") from None
     table = without_empty_rows(table)
     limits.check_shape(*table.shape)

@@ -15,7 +15,7 @@ from prevalent.readers.delimited import find_layout, read_rows
 from prevalent.readers.frame import Parsed
 from prevalent.readers.geo import GCT, GEO, read_gct, read_geo
 from prevalent.readers.header import Expected
-from prevalent.readers.json_body import is_json_lines, read_json, read_json_lines
+from prevalent.readers.json_body import NotUtf8Error, is_json_lines, read_json, read_json_lines
 from prevalent.readers.options import Limits
 from prevalent.readers.source import Source
 
@@ -40,7 +40,7 @@ _REFUSED = {
     b"BZh91AY": "compressed with bzip2, not gzip",
     b"PAR1": "a Parquet file with no rows",
 }
-_JSON = re.compile(rb'\s*(?:\{\s*["}]|\[\s*(?:[\[{"\]]|[-\d.eE]+\s*(?:,|\]\s*$)))')
+_JSON = re.compile(rb'\s*(?://.*\s*)?(?:\{\s*["}]|\[\s*(?:[\[{"\]]|[-\d.eE]+\s*(?:,|\]\s*$)))')
 _FENCED = re.compile(r"\s*```\w*\n(.*\n)```\s*", re.DOTALL)
 _SVMLIGHT = re.compile(
     r"(?:\s*#.*\n)*(?:\s*[-+\d.]+ *\n)*\s*(?:[^\s:,]+ +)?(?:(?:qid|\d+):[-+\d.eE]+\s+)+(?<=\n)"
@@ -75,8 +75,8 @@ def parse(source: Source, options: Options, schema: Schema | None, limits: Limit
     if is_json(data, declared):
         try:
             return _json(data, declared, limits)
-        except UnicodeDecodeError:
-            pass  # Not UTF-8 as JSON should be, so it takes the way of other text files.
+        except NotUtf8Error:
+            pass  # It takes the way of all other text files.
     elif form := binary_form(data):
         return _binary(data, form, options, schema, limits)
     for magic, what in _REFUSED.items():

@@ -48,9 +48,9 @@ def _mean_by(targets: list[int], width: int, matrix: Array) -> Array:
 
 
 def merge_repeats(names: tuple[str, ...], matrix: Array) -> Table:
-    genes = tuple(dict.fromkeys(names))
-    index = {gene: at for at, gene in enumerate(genes)}
-    return Table(genes, _mean_by([index[name] for name in names], len(genes), matrix))
+    first: dict[str, tuple[int, str]] = {}
+    targets = [first.setdefault(name.casefold(), (len(first), name))[0] for name in names]
+    return Table(tuple(name for _, name in first.values()), _mean_by(targets, len(first), matrix))
 
 
 def match_genes(parsed: Parsed, frame: Frame, free: list[int], options: Options, schema: Schema) -> Table:
@@ -134,7 +134,7 @@ def _sample_columns(
             described.add(index)
         elif words:
             raise not_a_number(frame, candidates[index], reading)
-    empty = np.isnan(matrix).all(axis=0)
+    empty = np.isnan(np.fmax.reduce(matrix, axis=0))
     kept = [
         index
         for index, at in enumerate(candidates)

@@ -67,7 +67,7 @@ def find_header(rows: Sequence[Sequence[str]], expected: Expected) -> tuple[int,
     counts = [expected.count(row) for row in rows[: min(first + 12, 40)]]
     best = max(range(len(counts)), key=lambda at: (counts[at], sizes[at]))
     # Below a title, the names stand apart; a lone word further down a list is just a row.
-    apart = best == top or sizes[best] > 1 or not sizes[best - 1]
+    apart = best == top or sizes[best] > 1 or (not sizes[best - 1] and any(sizes[best + 1 : best + 2]))
     if counts[best] and apart and (best <= first or not counts[first]):
         return best, True
     cells = [cell.strip() for cell in rows[first] if cell.strip()]

@@ -41,7 +41,8 @@ def training_batch(parsed: Parsed, options: Options, limits: Limits) -> Batch:
     if not fields["labels"].levels:
         raise BadInputError("No row has a label. Fill in the labels, or name their column with label=.")
     if frame is None:
-        assert kind is not None and parsed.data is not None
+        assert kind is not None
+        assert parsed.data is not None
         data = parsed.data
         schema = Schema(kind, order=data.names if isinstance(data, Counts) else ())
     else:
@@ -100,6 +101,9 @@ class _Columns:
                 "No column is left to learn from: the others are labels, ids, times or empty. "
                 "Add features, or name a column to use with text= or keep=."
             )
+        # A column that says the same in every row, such as a file's origin, decides nothing.
+        constant = {at for at in self._of("category")[:20] if len(self.frame.distinct(at)[1]) == 1}
+        features = [at for at in features if at not in constant] or features
         kind = kind or self._kind(features, labels)
         if kind == "text":
             chosen = chosen or self._only(self._of("text") or features, guess.TEXT_NAMES, "text")

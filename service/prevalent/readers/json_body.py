@@ -23,6 +23,10 @@ PIECE = 2**18
 _decode = msgspec.json.Decoder().decode
 
 
+class NotUtf8Error(BadInputError):
+    """The body is in another encoding than JSON prescribes, as when a Windows program saved it."""
+
+
 class _Pieces:
     """A long array, as lists of its items that are decoded when asked for."""
 
@@ -42,7 +46,9 @@ def _decoded(data: bytes, offset: int = 0) -> Any:
         return _decode(data)
     except RecursionError:
         raise TooLargeError("The JSON is nested too deeply. Send one value a cell.") from None
-    except msgspec.DecodeError as error:
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        if "utf-8" in str(error).lower():
+            raise NotUtf8Error("The JSON is not valid UTF-8. Save it as UTF-8.") from None
         found = re.search(r" \(byte (\d+)\)", str(error))
         reason, at = str(error).removeprefix("JSON is malformed: ")[:200], ""
         if found:
@@ -71,7 +77,10 @@ def _in_pieces(data: bytes, limits: Limits) -> Any:
     from prevalent.readers.json_scan import CLOSE, OPEN
 
     level = 1 if data[:4096].lstrip().startswith(b"[") else 2
-    outline, arrays, cuts, done = [], [], [], 0
+    outline: list[bytes] = []
+    arrays: list[_Pieces] = []
+    cuts: list[int] = []
+    done = 0
     for mark, at in _scanned(data, level, limits):
         cuts = [at] if mark == OPEN else [*cuts, at]
         if mark == CLOSE and len(cuts) > 2 and data[at] == ord("]"):
@@ -174,8 +183,10 @@ def is_json_lines(data: bytes) -> bool:
     if not more:
         return False
     try:
-        _decode(data[:end])
-    except (msgspec.DecodeError, RecursionError):
+        _decoded(data[:end])
+    except NotUtf8Error:
+        raise
+    except BadInputError:
         return False
     return True
 

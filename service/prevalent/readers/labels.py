@@ -83,6 +83,8 @@ def genes_in_rows(frame: Frame, labels: Labels) -> bool:
         across = labels.by_sample(list(frame.names))[0]
         return frame.named and across > max(1, labels.by_sample(shown(frame.values(0)))[0])
     count = len(labels.values)
+    if frame.named and count == frame.height == len(frame.names) - 1:
+        raise BadInputError("The labels fit both the rows and the columns. Set genes=rows or genes=columns.")
     return count != frame.height and 0 <= len(frame.names) - count <= (10 if frame.named else 0)
 
 
@@ -98,8 +100,8 @@ def attach(parsed: Parsed, labels: Labels, options: Options) -> Options:
         count, by_sample = labels.by_sample(names)
         if not count:
             raise BadInputError(
-                f"The labels file names samples like {listing(labels.beside[0][1:], 3)}, and the data has none "
-                "of them. Use the same names in both, or send one label a line in the order of the rows."
+                f"The labels file names samples like {listing(labels.beside[0][1:], 3)}, and the data has "
+                "none of them. Use the same names in both, or send one label a line in the order of the rows."
             )
         values = [by_sample.get(key(name)) for name in names]
         if not samples and frame is not None and "id" not in options:

@@ -43,7 +43,8 @@ def read(
     plain = schema is None and source.declared() == "text" and not given.beside and "kind" not in options
     parsed = parse(source, options, schema, limits, False)
     if plain and parsed.frame is not None and len(parsed.frame.names) == 1:
-        parsed = parse(source, {**options, "kind": "text"}, schema, limits, False)
+        options["kind"] = "text"
+        parsed = parse(source, options, schema, limits, False)
     return _batch(parsed, given, options, schema, limits, labelled)
 
 

@@ -76,7 +76,7 @@ def read_svmlight(text: str, limits: Limits, labelled: bool) -> Parsed:
                     row[name] = row.get(name, 0) + float(entry[2])
                 except ValueError:
                     raise BadInputError(
-                        f"Line {line_number:,} of the svmlight file has {quote(part)}. Write entries like 12:3."
+                        f"Line {line_number:,} has {quote(part)}. Write svmlight entries like 12:3."
                     ) from None
             yield row
 

@@ -1,0 +1,91 @@
+import gzip
+
+import pytest
+
+from prevalent.errors import BadInputError
+from tests.readers.samples import apply, cells, train, values
+
+RIGHT = {"tp53": [1.5, 2, 3, 4], "id1": [5, None, 7, 8], "myc": [2, 3, 4, 5]}
+LABELS = ["tumour", "tumour", "normal", "normal"]
+SAMPLES = "GSM1\tGSM2\tGSM3\tGSM4"
+ROWS = [("TP53", "1.5\t2\t3\t4"), ("ID1", "5\tNA\t7\t8"), ("MYC", "1\t2\t3\t4"), ("MYC", "3\t4\t5\t6")]
+PLAIN = "".join(f"{gene}\t{row}\n" for gene, row in ROWS)
+DESCRIBED = "".join(f'{gene}\tthe 5\' end, "long"\t{row}\n' for gene, row in ROWS)
+CLS = "4 2 1\n# tumour normal\n0 0 1 1\n"
+SHEET = "sample,condition\nGSM4,normal\ngsm1,tumour\nGSM3,normal\nGSM2,tumour\nGSM9,other\n"
+GCT = f"#1.2\t\t\r\n4\t4\t\r\nName\tDescription\t{SAMPLES}\t\r\n{DESCRIBED}"
+STATES = "\t".join(f'"state: {label}"' for label in LABELS)
+SERIES = (
+    f'!Series_title\t"A study"\n!Sample_title\t"a"\t"b"\t"c"\t"d"\n!Sample_characteristics_ch1\t{STATES}\n'
+    f'!series_matrix_table_begin\n"ID_REF"\t{SAMPLES}\n{PLAIN}!series_matrix_table_end\n'
+)
+SUBSET = "^SUBSET = s\n!subset_description = {}\n!subset_sample_id = {}\n!subset_type = state\n"
+SOFT = (
+    f"^DATABASE = Geo\n{SUBSET.format('normal', 'GSM3,GSM4')}{SUBSET.format('tumour', 'GSM1,GSM2')}"
+    f"^DATASET = GDS1\n!dataset_table_begin\nID_REF\tIDENTIFIER\t{SAMPLES}\n{DESCRIBED}!dataset_table_end\n"
+)
+FAMILY = "^SERIES = GSE1\n" + "".join(
+    f"^SAMPLE = GSM{at + 1}\n!Sample_characteristics_ch1 = state: {label}\n"
+    "!sample_table_begin\nID_REF\tVALUE\n"
+    + "".join(f"{gene}\t{row[at] or ''}\n" for gene, row in RIGHT.items())
+    + "!sample_table_end\n"
+    for at, label in enumerate(LABELS)
+)
+LABEL_ROW = "\t".join(LABELS)
+FORMS = {
+    "gct and cls": (GCT, CLS, {}),
+    "gct and named cls": (GCT, CLS.replace("0 0 1 1", " ".join(LABELS)), {}),
+    "gct and a sample sheet": (GCT, SHEET, {}),
+    "gct 1.3": (f"#1.3\n4\t4\t0\t1\nid\t{SAMPLES}\nstate\t{LABEL_ROW}\n{PLAIN}", None, {"label": "state"}),
+    "series matrix": (SERIES, None, {"label": "state"}),
+    "soft data set": (gzip.compress(SOFT.encode()), None, {"label": "State"}),
+    "soft family": (FAMILY, None, {"label": "state"}),
+    "plain and a sample sheet": (f"gene\tabout\t{SAMPLES}\n{DESCRIBED}", SHEET, {}),
+    "plain and a sheet without a header": (f"\t{SAMPLES}\n{PLAIN}", SHEET.partition("\n")[2], {}),
+    "plain as r writes it": (f"{SAMPLES}\n{PLAIN.replace('MYC', 'myc', 1)}", SHEET, {}),
+    "plain and cls": (f"gene\t{SAMPLES}\n{PLAIN}", CLS, {"genes": "rows"}),
+    "plain with a row of labels": (f"gene\t{SAMPLES}\nlabel\t{LABEL_ROW}\n{PLAIN}", None, {}),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_each_form_trains_and_reaches_a_model_alike(form):
+    matrix, labels, options = FORMS[form]
+    batch = train(matrix, labels, **options)
+    assert (batch.schema.kind, cells(batch), values(batch.labels)) == ("expression", RIGHT, LABELS)
+    assert batch.ids == SAMPLES.split()
+    assert cells(apply(train(GCT, CLS), matrix)) == RIGHT
+
+
+def test_labels_by_position_are_shown_beside_their_samples():
+    assert train(GCT, CLS).notes["sample_labels"][2] == ["GSM3", "normal"]
+
+
+def test_genes_are_matched_by_name_and_absent_ones_are_counted():
+    batch = apply(train(GCT, CLS), {"columns": ["myc", "other", "TP53"], "rows": [[1, 2, 3]]})
+    assert cells(batch) == {"tp53": [3], "id1": [None], "myc": [1]}
+    assert batch.notes["absent_genes"] == 1
+    assert "1 of the model's 3 genes" in batch.warnings[0]
+
+
+def test_too_few_known_genes_are_refused():
+    with pytest.raises(BadInputError, match="Only 1 of the model's 3 genes"):
+        apply(train(GCT, CLS), {"rows": [{"MYC": 1, "1007_s_at": 2}]})
+
+
+@pytest.mark.parametrize(
+    ("matrix", "labels", "message"),
+    [
+        (SOFT, None, r"label=.*'state' \('normal', 'tumour'\)"),
+        (GCT, "3 2 1\n# a b\n0 0 1\n", "3 labels, but the data has 4 samples"),
+        (GCT, "4 2 1\n# a b\n0 0 1\n", "promises 4 samples"),
+        (GCT, "sample,label\nx,a\ny,b\n", "the data has none of them"),
+        (GCT.replace("\t7\t", "\tseven\t"), CLS, "Row 2 of column 'GSM3' holds 'seven'"),
+        (GCT.rpartition("MYC")[0], CLS, "promises 4 genes"),
+        (SERIES.rpartition("!")[0], CLS, "cut short"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_a_faulty_matrix_or_labels_file_names_its_cause(matrix, labels, message):
+    with pytest.raises(BadInputError, match=message):
+        train(matrix, labels)
