@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from prevalent.arrays import Floats, Ints
+from prevalent.arrays import Ints
 from prevalent.batch import Batch, Schema
 from prevalent.classifiers.pool import Fitted
 from prevalent.errors import listing
 from prevalent.modelling.options import TRAIN_OPTIONS
 from prevalent.options import Options, pick
-from prevalent.quantify.interval import Noise, z_score
-from prevalent.quantify.moments import moment_step, responsibilities
+from prevalent.quantify.interval import z_score
+from prevalent.quantify.moments import noise_at
 from prevalent.quantify.quantifier import Quantifier
 from prevalent.quantify.scored import Reference, Scored
 
@@ -23,23 +23,16 @@ _MOST_SHOWN = 200
 _MEAN_ABSOLUTE = float(np.sqrt(2 / np.pi))
 
 
-def _noise(reference: Reference, shares: Floats) -> Noise:
-    known = reference.rows.calibrated
-    values = responsibilities(known, known, (0.99 * shares + 0.01 / len(shares)) / reference.prior)
-    moments = moment_step(values, reference.rows.mass, reference.starts, shares)
-    return Noise(moments.within, reference.sizes, 1.0, moments.identified, np.zeros(len(shares)))
-
-
 def _outlook(reference: Reference) -> dict[str, Any]:
     """Errors to expect where only the shares move."""
     size = len(reference.classes)
     even = np.full(size, 1 / size)
-    noise = _noise(reference, even)
-    confused = noise.confused(0.95)
+    noise = noise_at(reference, even)
+    confused = noise.confused()
     expected, smallest = {}, {}
     absent = (1 - np.eye(size)) / (size - 1)
     # With many classes one share hardly changes the rest, and a solve for each would take long.
-    without = [_noise(reference, shares) if size <= 10 else noise for shares in absent]
+    without = [noise_at(reference, shares) if size <= 10 else noise for shares in absent]
     for rows in _BATCH_SIZES:
         spread = np.sqrt(replace(noise, rows=rows).variances(even, population=False).sum(axis=0))
         expected[str(rows)] = float(np.where(confused, 0.5, np.minimum(_MEAN_ABSOLUTE * spread, 0.5)).mean())
@@ -119,12 +112,7 @@ def make_card(
     counts = dict(zip(reference.classes, np.bincount(labels).tolist(), strict=True))
     quality = _errors(rows, labels, reference) | _outlook(reference)
     quality["diagonal"] = _diagonal(reference, quantifier)
-    warnings = [*batch.warnings, *fitted.warnings]
-    if quality["confused"]:
-        warnings.append(
-            f"The model cannot tell {listing(quality['confused'])} apart from the other classes, so their "
-            "intervals run from 0 to 1. Add labelled rows or better features, or merge classes."
-        )
+    warnings = [*batch.warnings, *fitted.warnings, *quantifier.doubts]
     if few := [name for name, count in counts.items() if count < _FEW_ROWS]:
         warnings.append(f"Fewer than {_FEW_ROWS} rows of {listing(few)}: intervals will be wide. Add rows.")
     shares = dict(zip(reference.classes, reference.prior.tolist(), strict=True))

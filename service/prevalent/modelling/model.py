@@ -16,6 +16,7 @@ from prevalent.errors import BadInputError, TooLargeError, listing, quote
 from prevalent.quantify.memory import Memory
 from prevalent.options import Options, pick
 from prevalent.quantify.catalogue import CONFIDENCE, METHOD_OPTIONS, TARGET, method_options
+from prevalent.quantify.estimate import Estimate
 from prevalent.quantify.folds import row_hashes
 from prevalent.quantify.moments import responsibilities
 from prevalent.quantify.quantifier import Quantifier
@@ -72,8 +73,12 @@ class Model:
 
     def score(self, batch: Batch) -> Scored:
         """The rows as the quantifier needs them."""
-        pieces = [self._score(data) for data in _pieces(batch)]
-        rows = pieces[0] if len(pieces) == 1 else Scored.joined(pieces)
+        pieces = _pieces(batch)
+        rows = (
+            self._score(pieces[0])
+            if len(pieces) == 1
+            else Scored.joined(map(self._score, pieces), len(batch))
+        )
         return rows if batch.weights is None else replace(rows, weights=batch.weights, counted=batch.counted)
 
     def _score(self, data: Data) -> Scored:
@@ -98,18 +103,21 @@ class Model:
             options.get("target", TARGET.default),
         )
         rows = self.score(batch) if scored is None else scored
+        quantifier, labels = self.quantifier, None if batch.labels is None else self.known_labels(batch)
 
-        def of(part: Scored, segment: str | None = None) -> dict[str, Any]:
-            auto = self.quantifier.estimate(part, confidence, target, segment)
-            return self.quantifier.by_method(auto, part, method, own).as_json()
+        def finish(auto: Estimate, part: Scored, known: Ints | None) -> dict[str, Any]:
+            auto = auto if known is None else quantifier.with_labels(auto, part, known)
+            return quantifier.by_method(auto, part, method, own).as_json()
 
-        answer = of(rows)
+        mix, segments = {}, {}
+        for name, index in segments_of(batch).items():
+            part = rows.take(index)
+            auto = quantifier.estimate(part, confidence, target, name)
+            mix[name] = (auto.prevalence + 1e-3) * part.total
+            segments[name] = finish(auto, part, None if labels is None else labels[index])
+        answer = finish(quantifier.estimate(rows, confidence, target, mix), rows, labels)
         answer["warnings"] += batch.warnings
-        if batch.segments is not None:
-            answer["segments"] = {
-                name: of(rows.take(part), name) for name, part in segments_of(batch).items()
-            }
-        return answer
+        return answer | {"segments": segments} if segments else answer
 
     def known_labels(self, batch: Batch) -> Ints:
         """Each row's place in `classes`, or -1 where it has no label."""
@@ -130,7 +138,7 @@ class Model:
         probabilities = np.hstack([self.quantifier.calibrate(piece).calibrated for piece in pieces])
         warnings = list(batch.warnings)
         if options.get("prior") == "batch":
-            found = self.estimate(replace(batch, segments=None), {"method": "auto"})
+            found = self.estimate(replace(batch, segments=None, labels=None), {"method": "auto"})
             # Half a row of each class, so that an estimate of 0 cannot overrule a clear case.
             shares = np.array(list(found["prevalence"].values())) + 0.5 / found["n"]
             probabilities = responsibilities(

@@ -13,6 +13,7 @@ from prevalent.classifiers.fitting import default_folds, fit_classifier
 from prevalent.classifiers.pool import Progress
 from prevalent.classifiers.task import MAIN, Task
 from prevalent.errors import BadInputError, listing
+from prevalent.modelling import backtest
 from prevalent.modelling.card import make_card
 from prevalent.quantify.memory import Memory
 from prevalent.modelling.model import Model
@@ -91,11 +92,27 @@ def train(batch: Batch, options: Options, progress: Progress | None = None) -> M
     watch = _watch(task, x, hashes)
     markers, novelty = watch.observe(x, hashes, training=True)
     rows = replace(fitted.out_of_fold, weights=weights, markers=markers, novelty=novelty)
-    quantifier = Quantifier.fit(labels.levels, rows, labels.codes, groups, watch.markers)
+    quantifier = Quantifier.fit(labels.levels, rows, labels.codes, groups, watch.markers, batch.segments)
     memory = None if copies is None else Memory.of(hashes, copies, rows.scores)
+    rows = quantifier.calibrate(rows)
     facts = {"rows": len(batch), "unlabelled": left_out, "folds": int(folds.max()) + 1, "seed": seed}
-    card = make_card(batch, options, facts, fitted, quantifier, quantifier.calibrate(rows))
-    return Model(batch.schema, fitted.scorer, watch, memory, quantifier, card)
+    card = make_card(batch, options, facts, fitted, quantifier, rows)
+
+    trials = {}
+    if batch.segments is not None:
+        trials["segment"] = backtest.by_segment(quantifier, rows, labels.codes, batch.segments.codes, folds)
+    if batch.times is not None:
+        undated = replace(batch, times=None, segments=None)
+        trials["time"] = backtest.by_time(
+            undated, labels.codes, batch.times, lambda past: train(past, {**options, "folds": 3})
+        )
+    figures, excess = {}, {}
+    for by, pending in trials.items():
+        report(0.92, f"backtesting by {by}")
+        if done := list(pending):
+            figures[by], excess[by] = backtest.summarise(done)
+    card["quality"]["backtest"] = figures
+    return Model(batch.schema, fitted.scorer, watch, memory, replace(quantifier, excess=excess), card)
 
 
 def regression(new: Model, live: Model) -> str | None:

@@ -1,7 +1,9 @@
 """The answer to "what share of this batch is in each class?"."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
+
+import numpy as np
 
 from prevalent.arrays import Floats
 from prevalent.quantify.fit import Fit
@@ -56,11 +58,21 @@ class Estimate:
     # The estimate of `auto` without the bounds 0 and 1, and its sources of error, for drift alarms.
     raw: Floats
     noise: Noise
+    # How many of the batch's own labels corrected it.
+    labelled: int = 0
+
+    def holding(self, shares: Floats) -> "Estimate":
+        """With the interval widened, where need be, to hold `shares`."""
+        interval = self.interval.copy()
+        np.minimum(interval[:, 0], shares, out=interval[:, 0])
+        np.maximum(interval[:, 1], shares, out=interval[:, 1])
+        return replace(self, interval=interval)
 
     def as_json(self) -> dict[str, Any]:
         return {
             "method": self.method,
             "n": self.n,
+            "labelled": self.labelled,
             "prevalence": dict(zip(self.classes, self.prevalence.tolist(), strict=True)),
             "interval": dict(zip(self.classes, self.interval.tolist(), strict=True)),
             "confidence": self.confidence,

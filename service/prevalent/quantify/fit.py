@@ -117,7 +117,7 @@ def _misfit(parts: Floats, seen: Floats, shares: Floats, sizes: Floats, rows: fl
     return math.erfc(z / np.sqrt(2)) / 2, np.maximum(seen - expected - np.sqrt(variance), 0).sum()
 
 
-def check(parts: Floats, seen: Floats, shares: Floats, sizes: Floats, rows: float) -> Fit:
+def check(parts: Floats, seen: Floats, shares: Floats, sizes: Floats, rows: float, tilted: bool) -> Fit:
     """`parts` and `seen` are the cell shares of the training classes and of the batch."""
     if seen[-1] >= 0.5:
         return Fit(False, 0.0)

@@ -81,9 +81,9 @@ class Noise:
         terms = _variances(shares, self.within, self.sizes, self.rows, population)
         return _bounds(shares, terms, self.extra, self.identified, self.rows, z_score(confidence))
 
-    def confused(self, confidence: float) -> Array:
+    def confused(self) -> Array:
         """For each class, whether training leaves its share wholly open."""
         even = np.full(len(self.sizes), 1 / len(self.sizes))
         steepness = _variances(even, self.within, self.sizes, self.rows, False)[1, :, 2]
-        confused: Array = ~self.identified | (z_score(confidence) ** 2 * steepness >= 1)
+        confused: Array = ~self.identified | (z_score(0.95) ** 2 * steepness >= 1)
         return confused

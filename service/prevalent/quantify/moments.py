@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from prevalent.arrays import Array, Floats, Ints, kernel
+from prevalent.quantify.interval import Noise
 from prevalent.quantify.likelihood import most_likely
 from prevalent.quantify.scored import Reference, Scored, Solver
 from prevalent.quantify.simplex import cholesky_solve, least_squares
@@ -23,8 +24,6 @@ class Moments:
     within: Floats
     # For each class, whether the class means determine its share at all.
     identified: Array
-    # classes x training rows: the shares that a batch of that one row would get, without bounds.
-    influence: Floats
 
 
 def focus(posteriors: Floats, weights: Floats, total: float, prior: Floats) -> Floats:
@@ -72,7 +71,7 @@ def class_means(values: Array, weights: Floats, starts: Ints) -> Floats:
 @kernel
 def _solve(
     values: Floats, weights: Floats, starts: Ints, seen: Floats
-) -> tuple[Floats, Floats, Floats, Array, Floats]:
+) -> tuple[Floats, Floats, Floats, Array]:
     size = len(seen)
     means = class_means(values, weights, starts)
     shares = least_squares(means, seen, 1 / np.maximum(seen, 0.001))
@@ -81,12 +80,20 @@ def _solve(
     resolved = inverse @ means.T
     influence = inverse @ values
     within = class_means(influence * influence, weights, starts) - resolved.T**2
-    return shares, inverse @ seen, np.maximum(within, 0.0), np.diag(resolved) > 0.99, influence
+    return shares, inverse @ seen, np.maximum(within, 0.0), np.diag(resolved) > 0.99
 
 
 def moment_step(values: Floats, weights: Floats, starts: Ints, seen: Floats) -> Moments:
     """Matches `seen`, the batch's mean responsibilities, by the training rows' `values`."""
     return Moments(*_solve(values, weights, starts, seen))
+
+
+def noise_at(reference: Reference, shares: Floats) -> Noise:
+    """The noise of a batch of one row, from a source with these shares."""
+    known = reference.rows.calibrated
+    values = responsibilities(known, known, (0.99 * shares + 0.01 / len(shares)) / reference.prior)
+    moments = moment_step(values, reference.rows.mass, reference.starts, shares)
+    return Noise(moments.within, reference.sizes, 1.0, moments.identified, np.zeros(len(shares)))
 
 
 def auto(reference: Reference) -> Solver:

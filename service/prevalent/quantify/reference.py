@@ -43,7 +43,7 @@ def effective_size(values: Floats, weights: Floats, groups: Ints | None) -> floa
 
 
 def build_reference(
-    classes: tuple[str, ...], rows: Scored, labels: Ints, groups: Ints | None, thin: bool
+    classes: tuple[str, ...], rows: Scored, labels: Ints, groups: Ints | None
 ) -> tuple[Reference, Ints]:
     """The reference, and which of `rows` it holds."""
     mass = rows.mass
@@ -53,7 +53,7 @@ def build_reference(
         own = np.flatnonzero((labels == k) & (mass > 0))
         scores, weight = rows.calibrated[k, own], mass[own]
         sizes.append(effective_size(scores, weight, None if groups is None else groups[own]))
-        if thin and len(own) > most:
+        if len(own) > most:
             # Evenly spaced by score and weight, which keeps nearly all the precision of the whole class.
             order = np.argsort(scores, kind="stable")
             picks = np.searchsorted(np.cumsum(weight[order]), (np.arange(most) + 0.5) * weight.sum() / most)

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -64,10 +65,20 @@ class Scored:
         return replace(self, **parts)
 
     @staticmethod
-    def joined(pieces: list[Scored]) -> Scored:
-        names = pieces[0]._arrays()
-        parts = {name: np.concatenate([getattr(p, name) for p in pieces], axis=-1) for name in names}
-        return replace(pieces[0], **parts)  # type: ignore[arg-type]
+    def joined(pieces: Iterable[Scored], rows: int) -> Scored:
+        """Consecutive pieces of `rows` rows in all. Each is copied as it comes, so that few are held."""
+        whole: dict[str, Any] = {}
+        start = 0
+        for piece in pieces:
+            for name, part in piece._arrays().items():
+                if name == "posteriors" and part is piece.scores:
+                    whole[name] = whole["scores"]
+                    continue
+                if name not in whole:
+                    whole[name] = np.empty((*part.shape[:-1], rows), part.dtype)
+                whole[name][..., start : start + len(piece)] = part
+            start += len(piece)
+        return Scored(**whole)
 
     def _arrays(self) -> dict[str, Array]:
         return {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
@@ -95,10 +106,22 @@ class Reference:
     def labels(self) -> Ints:
         return np.repeat(np.arange(len(self.classes)), np.diff(self.starts))
 
-    def means(self, values: Array, weights: Floats | None = None) -> Floats:
+    def means(self, values: Array) -> Floats:
         """classes x len(values): the mean of each row of `values` within each class."""
-        mass = self.rows.mass if weights is None else weights
+        mass = self.rows.mass
         return np.array([values[..., span] @ mass[span] for span in self.spans], dtype=np.float64)
+
+    @cached_property
+    def sample_sizes(self) -> Floats:
+        """`sizes` for anything but the scores: thinning keeps only those at their full precision."""
+        return np.minimum(self.sizes, 1 / self._squares(self.rows.mass))
+
+    def sizes_under(self, weights: Floats) -> Floats:
+        """`sample_sizes` with other weights."""
+        return self.sample_sizes * np.minimum(self._squares(self.rows.mass) / self._squares(weights), 1)
+
+    def _squares(self, weights: Floats) -> Floats:
+        return np.add.reduceat(weights * weights, self.starts[:-1])
 
     def each_class(self) -> list[Scored]:
         return [self.rows.take(np.arange(span.start, span.stop)) for span in self.spans]

@@ -239,6 +239,14 @@ class SparseWatch:
         return _observe_words(x.data, x.indices, x.indptr, self.marker_of, self.known, words, int(training))
 
 
+def unpack_markers(bits: Array | None, count: int, rows: int) -> Array:
+    """markers x rows of 0 and 1."""
+    marks = np.empty((count, rows), np.uint8)
+    for m in range(count if bits is not None else 0):
+        marks[m] = bits[m // 64] >> np.uint64(m % 64) & np.uint64(1)  # type: ignore[index]
+    return marks
+
+
 @kernel
 def marker_sums(bits: Array, weights: Floats, count: int) -> Floats:
     """The weight of the rows that have each marker."""

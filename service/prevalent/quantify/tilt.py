@@ -1,0 +1,139 @@
+"""Finds the features that have moved, and reweights the training rows until they match the batch.
+
+This is exponential tilting (Maity et al., 2023) with few features (sparse joint shift; Chen et al.,
+2022): a row's weight is multiplied by exp(beta . markers). It reads only sums over the batch's rows.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from prevalent.arrays import Array, Floats, Ints, kernel
+from prevalent.quantify.moments import Moments, class_means, moment_step
+from prevalent.quantify.scored import Reference
+from prevalent.quantify.simplex import cholesky_solve, least_squares
+
+# Among 256 markers, chance passes this many standard errors in under one batch in 500.
+THRESHOLD = 4.5
+_MOST_FEATURES = 6
+
+
+@dataclass(frozen=True, slots=True)
+class Tilt:
+    moments: Moments
+    # The training rows' new weights, and how many independent rows each class is then worth.
+    weights: Floats
+    sizes: Floats
+    # The rows' weights under the tilt alone, before each class is scaled to sum 1.
+    factors: Floats
+    # The marker that gave each feature away, in the order found, and the shares after allowing for it.
+    found: list[int]
+    path: Floats
+    # The mean squared shift, in standard deviations, that the markers still show beyond noise.
+    unexplained: float
+
+
+@kernel
+def surprises(
+    seen: Floats, means: Floats, shares: Floats, sizes: Floats, rows: float
+) -> tuple[Floats, float]:
+    """Each marker's z-score against the mixture of `means`, and the variance that noise accounts for."""
+    noise = 1 / rows + (shares * shares / sizes).sum()
+    out = np.empty(len(seen))
+    for m in range(len(seen)):
+        expected = 0.0
+        for k in range(len(shares)):
+            expected += shares[k] * means[k, m]
+        # The pooled variance keeps a rare marker's few hits from looking like a move.
+        pooled = (seen[m] + expected) / 2
+        out[m] = (seen[m] - expected) / np.sqrt(max(pooled * (1 - pooled), 1e-12) * noise)
+    return out, noise
+
+
+@kernel
+def _match(
+    values: Floats,
+    marks: Floats,
+    goal: Floats,
+    base: Floats,
+    starts: Ints,
+    beta: Floats,
+    shares: Floats,
+    ridge: float,
+) -> tuple[Floats, Floats, Floats, Floats]:
+    """Newton steps on the tilt and the shares together, until the batch's means `goal` are met.
+
+    `goal` lists the means of `values`, then of `marks`. Returns beta, the weights, and the values with
+    their goal after what the markers predict of them has been taken off.
+    """
+    size, rows = values.shape
+    weights, slopes = base.copy(), np.zeros((size, len(marks)))
+    centred, weighted = np.empty_like(marks), np.empty_like(marks)
+    settled = False
+    for _ in range(30):
+        exponents = beta @ marks
+        for k in range(size):
+            own = slice(starts[k], starts[k + 1])
+            weights[own] = base[own] * np.exp(exponents[own] - exponents[own].max())
+            weights[own] /= weights[own].sum()
+        if settled:
+            break
+        means = class_means(marks, weights, starts)
+        for m in range(len(marks)):
+            for k in range(size):
+                part = 0.9 * shares[k] + 0.1 / size
+                for i in range(starts[k], starts[k + 1]):
+                    centred[m, i] = marks[m, i] - means[k, m]
+                    weighted[m, i] = centred[m, i] * weights[i] * part
+        covariance = weighted @ centred.T + ridge * np.eye(len(marks))
+        slopes = cholesky_solve(covariance, values @ weighted.T)
+        wanted = goal[size:] - ridge * beta
+        left = class_means(values, weights, starts) - means @ slopes.T
+        shares = least_squares(left, goal[:size] - slopes @ wanted, np.ones(size))
+        step = cholesky_solve(covariance, (wanted - shares @ means).reshape(1, -1))[0]
+        longest = np.abs(step @ centred).max()
+        beta = beta + step / max(1.0, longest / 3)
+        settled = longest < 0.1
+    return beta, weights, values - slopes @ marks, goal[:size] - slopes @ (goal[size:] - ridge * beta)
+
+
+def tilt(
+    reference: Reference,
+    marks: Array,
+    features: Ints,
+    values: Floats,
+    seen: Floats,
+    frequencies: Floats,
+    rows: float,
+    shares: Floats,
+) -> Tilt:
+    """Allows for one feature after another, worst first, while any still stands out.
+
+    `marks` is markers x training rows, and `features` each marker's word or column. `values` and `seen`
+    are the responsibilities of the training rows and their batch mean; `shares` is the first estimate.
+    """
+    base, starts = reference.rows.mass, reference.starts
+    weights, sizes = base, reference.sample_sizes
+    chosen, beta = np.zeros(0, np.int64), np.zeros(0)
+    found: list[int] = []
+    path = []
+    while True:
+        scores, noise = surprises(frequencies, class_means(marks, weights, starts), shares, sizes, rows)
+        scores[chosen] = 0
+        worst = int(np.abs(scores).argmax())
+        if found and (abs(scores[worst]) < THRESHOLD or len(found) == _MOST_FEATURES):
+            break
+        # A column moves as a whole, so all its markers come in together.
+        chosen = np.append(chosen, np.flatnonzero(features == features[worst]))
+        beta = np.pad(beta, (0, len(chosen) - len(beta)))
+        own, goal = marks[chosen].astype(np.float64), np.append(seen, frequencies[chosen])
+        beta, weights, left, target = _match(values, own, goal, base, starts, beta, shares, 0.5 * noise)
+        moments = moment_step(left, weights, starts, target)
+        shares, sizes = moments.shares, reference.sizes_under(weights)
+        found.append(worst)
+        path.append(shares)
+    exponents = beta @ own
+    unexplained = max(float(np.square(scores).mean()) - 1, 0.0) * noise
+    return Tilt(
+        moments, weights, sizes, np.exp(exponents - exponents.max()), found, np.array(path), unexplained
+    )
