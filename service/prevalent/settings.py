@@ -43,6 +43,7 @@ class Settings(BaseSettings):
     demo: bool = _setting(False, "Serve example models from a temporary registry")
     drain_seconds: int = _setting(25, "How long open requests may take after SIGTERM", ge=1)
     linger_seconds: int = _setting(0, "How long new requests are still taken after SIGTERM", ge=0)
+    retention_days: int | None = _setting(None, "Days of history to keep; without it, all", ge=1, le=100_000)
     access_log: bool = _setting(True, "Log each request")
 
     read_keys: Keys = _setting((), "API keys that may read models, jobs, history and metrics")
@@ -61,6 +62,9 @@ class Settings(BaseSettings):
     max_columns: int = _setting(200_000, "Columns in a body", ge=1)
     max_classes: int = _setting(1000, "Classes of a model", ge=2)
     max_depth: int = _setting(32, "Nesting depth of a JSON body", ge=3)
+    max_points: int = _setting(10_000, "Points in a drift answer", ge=1)
+    max_streams: int = _setting(100, "Streams of one model", ge=1)
+    max_metric_series: int = _setting(10_000, "Series about streams in `/metrics`", ge=0)
     max_queued_jobs: int = _setting(100, "Jobs that wait or run", ge=1)
     max_requests: int = _setting(256, "Requests that one worker handles at once", ge=1)
     max_buffered_mb: int = _setting(512, "Request bodies that one worker holds at once", ge=1)

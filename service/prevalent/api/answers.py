@@ -105,6 +105,7 @@ class Estimate(Shares, Signed):
     segments: dict[str, Shares] = Field({}, description="With `by=`, an estimate for each value")
     recorded: bool
     batch_id: str | None
+    repeat: bool = Field(False, description="The history already held this batch, and counts it once")
 
 
 class Classification(Signed):

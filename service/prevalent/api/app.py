@@ -12,17 +12,28 @@ from starlette.exceptions import HTTPException
 from starlette.staticfiles import StaticFiles
 from threadpoolctl import threadpool_limits
 
-from prevalent.api import about, models, scoring, training
+from prevalent.api import about, dashboard, drift, metrics, models, scoring, training
 from prevalent.api.gate import Gate
 from prevalent.api.openapi import complete, describe
 from prevalent.api.problems import routing_problem
 from prevalent.api.routes import Context
+from prevalent.api.traffic import Traffic
 from prevalent.modelling.warm import warm as warm_models
+from prevalent.operations import history
 from prevalent.readers.read import warm as warm_readers
+from prevalent.registry.files import locked
 from prevalent.settings import Settings
 
 # The busiest first, since routes are tried in order.
-ROUTES = (*scoring.routes, *training.routes, *models.routes, *about.routes)
+ROUTES = (
+    *scoring.routes,
+    *training.routes,
+    *drift.routes,
+    *models.routes,
+    *about.routes,
+    *metrics.routes,
+    *dashboard.routes,
+)
 
 _DESCRIPTION = """What share of this batch is in each class? Train on labelled rows, then post batches.
 
@@ -44,13 +55,22 @@ class _App(FastAPI):
         return document
 
 
-def create_app(settings: Settings) -> FastAPI:
-    context = Context(settings)
+def new_traffic(settings: Settings) -> Traffic:
+    return Traffic([(route.method, route.path) for route in ROUTES], settings.workers)
+
+
+def create_app(settings: Settings, shared: Traffic | None = None) -> FastAPI:
+    """`shared` holds the request counts of a server that has several workers."""
+    context, traffic = Context(settings), shared or new_traffic(settings)
+    context.observers.append(traffic.observe)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         warm_models()
         warm_readers()
+        history.start(context.service)
+        with locked(settings.state / "traffic.lock"):
+            traffic.join()
         # Requests run side by side; a thread pool inside each would only make them compete.
         threadpool_limits(1)
         # Spares every later collection a walk over all that has been imported.
@@ -69,7 +89,7 @@ def create_app(settings: Settings) -> FastAPI:
         redirect_slashes=False,
         exception_handlers={HTTPException: routing_problem},
     )
-    app.state.context = context
+    app.state.context, app.state.traffic = context, traffic
     for route in ROUTES:
         app.router.add_api_route(
             route.path,
@@ -79,5 +99,6 @@ def create_app(settings: Settings) -> FastAPI:
             **describe(route),
         )
     app.mount("/docs/assets", StaticFiles(directory=about.STATIC))
+    app.mount("/assets", dashboard.Assets())
     app.add_middleware(Gate, settings=settings, observers=context.observers)
     return app

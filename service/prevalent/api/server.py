@@ -13,7 +13,8 @@ from fastapi import FastAPI
 from uvicorn.supervisors import Multiprocess
 
 from prevalent.api.access import Access
-from prevalent.api.app import create_app
+from prevalent.api.app import create_app, new_traffic
+from prevalent.api.traffic import Traffic
 from prevalent.errors import UnavailableError
 from prevalent.jobs.processes import when_orphaned
 from prevalent.jobs.worker import supervised_worker
@@ -44,7 +45,7 @@ def serve(settings: Settings, before_serving: Callable[[], None] = lambda: None)
             stack.enter_context(supervised_worker(settings))
         before_serving()
         config = uvicorn.Config(
-            partial(_worker_app, settings),
+            partial(_worker_app, settings, new_traffic(settings)),
             factory=True,
             workers=settings.workers,
             ws="none",
@@ -85,9 +86,9 @@ def _bind(settings: Settings) -> socket.socket:
     return listener
 
 
-def _worker_app(settings: Settings) -> FastAPI:
+def _worker_app(settings: Settings, traffic: Traffic) -> FastAPI:
     # Not a drain: the port must be free for the service that replaces a killed one.
     when_orphaned(lambda: os._exit(0))
     capture_library_logs()
     log("starting", url=address(settings), registry=str(settings.registry))
-    return create_app(settings)
+    return create_app(settings, traffic)

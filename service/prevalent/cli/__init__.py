@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from prevalent.cli import models, scoring, serve
+from prevalent.cli import drift, models, scoring, serve
 from prevalent.cli.flags import register
 from prevalent.errors import PrevalentError
 
@@ -16,6 +16,7 @@ COMMANDS = (
     scoring.evaluate,
     scoring.clusters,
     scoring.reduce,
+    drift.drift,
     models.models,
     models.alias,
     models.delete,

@@ -3,6 +3,7 @@
 from contextlib import closing
 
 from prevalent.cli.demo_data import tickets, tumours
+from prevalent.cli.demo_history import fill_history
 from prevalent.cli.local import Local
 from prevalent.cli.output import print_table, progress_bar
 from prevalent.operations.service import Service
@@ -22,6 +23,7 @@ def prepare(settings: Settings, url: str) -> None:
         for name, body in ((TICKETS, tickets(_EVEN, 1800, seed=1)), ("tumours", tumours())):
             with progress_bar(name) as progress:
                 local.train(name, to_json(body), None, progress=progress)
+        fill_history(local, TICKETS)
         _compare(local)
     print(
         f"\nDashboard: {url}/\nAPI:       {url}/docs\n\n"

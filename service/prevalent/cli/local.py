@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from prevalent.operations import batches, models
+from prevalent.operations import batches, history, models
 from prevalent.operations.batches import Answer
 from prevalent.operations.service import Service
 from prevalent.operations.streaming import estimate_files
@@ -52,6 +52,12 @@ class Local:
 
     def clusters(self, model: str) -> Answer:
         return batches.clusters(self.service.models.get(model))
+
+    def drift(self, name: str, **options: Any) -> Answer:
+        return history.drift(self.service, name, options)
+
+    def set_stream(self, name: str, stream: str, **settings: Any) -> Answer:
+        return history.set_stream(self.service, name, stream, settings)
 
     def models(self) -> list[Answer]:
         return models.list_models(self.service)

@@ -116,6 +116,28 @@ class Client:
     def delete(self, model: str, **options: Any) -> None:
         self._request("DELETE", ("models", model), options)
 
+    def drift(self, name: str, **options: Any) -> Any:
+        """Prevalence over time: the points, or a list with `format="rows"`, or text with `format="csv"`."""
+        response = self._request("GET", ("models", name, "drift"), options)
+        return response.text if options.get("format") == "csv" else msgspec.json.decode(response.content)
+
+    def streams(self, name: str) -> list[Answer]:
+        return list(self._json("GET", ("models", name, "streams"))["streams"])
+
+    def set_stream(self, name: str, stream: str, **settings: Any) -> Answer:
+        """Changes the settings that are given; None restores a default."""
+        return self._json("PUT", ("models", name, "streams", stream), json=msgspec.to_builtins(settings))
+
+    def delete_stream(self, name: str, stream: str) -> None:
+        self._request("DELETE", ("models", name, "streams", stream))
+
+    def batches(self, name: str, **options: Any) -> Answer:
+        """A page of recorded batches. Pass its `next` as `cursor` for the following one."""
+        return self._json("GET", ("models", name, "batches"), options)
+
+    def delete_batch(self, name: str, batch_id: str) -> None:
+        self._request("DELETE", ("models", name, "batches", batch_id))
+
     def jobs(self, **options: Any) -> list[Answer]:
         return list(self._json("GET", ("jobs",), options)["jobs"])
 

@@ -4,7 +4,9 @@ from concurrent.futures import Future
 from typing import Any, NamedTuple
 
 from prevalent.batch import Batch
+from prevalent.drift.recording import is_recorded
 from prevalent.modelling import evaluation
+from prevalent.operations import history
 from prevalent.operations.service import Service
 from prevalent.options import Options
 from prevalent.readers.read import read
@@ -32,7 +34,9 @@ def estimate(
     scored = version.model.score(batch)
     answer = signed(version, version.model.estimate(batch, options, scored))
     answer |= {"recorded": False, "batch_id": None}
-    return Estimated(answer)
+    if not is_recorded(batch, options):
+        return Estimated(answer)
+    return Estimated(answer, history.record(service, version, batch, scored, source, options, key))
 
 
 def classify(service: Service, version: Version, source: Source, options: Options) -> Answer:

@@ -69,8 +69,17 @@ def delete(service: Service, reference: str, options: Options) -> None:
         )
     if options.get("all") and not whole:
         raise BadInputError(f"all=true deletes every version, so it needs the bare name '{name}'.")
-    with service.registry.changing() as changes:
-        if whole:
-            changes.delete_model(name)
-        else:
-            changes.delete_version(name, which)
+    number = None if whole or isinstance(which, str) else which
+    try:
+        with service.registry.changing() as changes:
+            if whole:
+                changes.delete_model(name)
+            else:
+                number = changes.delete_version(name, which)
+    except NotFoundError:
+        # History outlives its version, and can still be purged then.
+        if not (options.get("purge") and (whole or number) and service.history.purge(name, number)):
+            raise
+    else:
+        if options.get("purge"):
+            service.history.purge(name, number)

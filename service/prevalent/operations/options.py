@@ -1,5 +1,6 @@
 """The options that each operation takes, for routes and commands alike."""
 
+from prevalent.drift.options import RECORD_OPTIONS
 from prevalent.modelling import options as modelling
 from prevalent.options import Option, union
 from prevalent.readers.options import READ_OPTIONS
@@ -7,7 +8,7 @@ from prevalent.readers.options import READ_OPTIONS
 PROMOTE = Option("promote", "bool", "Make the new version live (default: unless it differs or is worse)")
 
 TRAIN = union(READ_OPTIONS, modelling.TRAIN_OPTIONS, [PROMOTE])
-ESTIMATE = union(READ_OPTIONS, modelling.ESTIMATE_OPTIONS)
+ESTIMATE = union(READ_OPTIONS, modelling.ESTIMATE_OPTIONS, RECORD_OPTIONS)
 CLASSIFY = union(READ_OPTIONS, modelling.CLASSIFY_OPTIONS)
 EVALUATE = union(READ_OPTIONS, modelling.EVALUATE_OPTIONS)
 REDUCE = READ_OPTIONS

@@ -1,14 +1,20 @@
 """What every operation works on."""
 
 import socket
-from contextlib import ExitStack
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING
 
 from prevalent.errors import ConflictError, listing
 from prevalent.readers.options import Limits
 from prevalent.registry.cache import ModelCache
-from prevalent.registry.files import Leases
+from prevalent.registry.files import Leases, locked
 from prevalent.registry.folder import Registry
 from prevalent.settings import MB, Settings
+
+if TYPE_CHECKING:
+    from prevalent.drift.history import History
 
 
 class Service:
@@ -26,6 +32,29 @@ class Service:
             depth=settings.max_depth,
         )
         self._open = ExitStack()
+        self._history: History | None = None
+        self._making = threading.Lock()
+
+    @property
+    def history(self) -> "History":
+        """Made on first use, so that work that records nothing never loads the database's libraries."""
+        with self._making:
+            if self._history is None:
+                from prevalent.drift.history import History
+
+                self._history = History(
+                    self.settings.database_url("history"),
+                    self._opening_history,
+                    most_points=self.settings.max_points,
+                    most_streams=self.settings.max_streams,
+                )
+            return self._history
+
+    @contextmanager
+    def _opening_history(self) -> Iterator[None]:
+        self.claim_databases()
+        with locked(self.settings.state / "history.lock"):
+            yield
 
     def claim_databases(self) -> None:
         """Call before opening a database. SQLite files that two hosts write get corrupted."""
@@ -42,4 +71,6 @@ class Service:
         self._open.enter_context(lease)
 
     def close(self) -> None:
+        if self._history is not None:
+            self._history.close()
         self._open.close()

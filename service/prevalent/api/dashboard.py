@@ -1,0 +1,30 @@
+"""The dashboard's page and files. They hold no data, so they are open to all."""
+
+from starlette.responses import HTMLResponse, Response
+from starlette.staticfiles import StaticFiles
+from starlette.types import Scope
+
+from prevalent.api.routes import Call, Routes
+from prevalent.dashboard import STATIC
+
+routes = Routes("service")
+
+_POLICY = "default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
+_HEADERS = {"Content-Security-Policy": _POLICY, "Cache-Control": "no-cache"}
+
+
+@routes.add("GET", "/", None, documented=False)
+def page(call: Call) -> Response:
+    return HTMLResponse((STATIC / "index.html").read_bytes(), headers=_HEADERS)
+
+
+class Assets(StaticFiles):
+    """Checked with the service on each visit, so that an upgrade never mixes old and new scripts."""
+
+    def __init__(self) -> None:
+        super().__init__(directory=STATIC)
+
+    async def get_response(self, path: str, scope: Scope) -> Response:
+        response = await super().get_response(path, scope)
+        response.headers.update(_HEADERS)
+        return response

@@ -1,0 +1,121 @@
+"""The route that Prometheus scrapes. All but the request counts comes from the database."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from prometheus_client import generate_latest
+from prometheus_client.core import GaugeMetricFamily, Metric
+from starlette.responses import Response
+
+from prevalent.api.routes import Call, Context, Routes
+from prevalent.operations.faults import explain
+
+routes = Routes("service")
+
+_TEXT = "text/plain; version=0.0.4; charset=utf-8"
+_OF_STREAM = {
+    "stream_drift": "1 if the trailing window raises an alarm",
+    "stream_fit_ok": "0 if the model does not explain the trailing window",
+    "stream_ready": "1 if the stream has a reference and the trailing window has enough rows",
+    "stream_rows": "Rows in the trailing window",
+    "stream_version": "The model version of the trailing window",
+    "stream_window_end_timestamp_seconds": "The end of the trailing window",
+    "stream_last_batch_timestamp_seconds": "When a batch last arrived",
+}
+_OF_CLASS = {
+    "prevalence": "The class's share in the stream's trailing window",
+    "prevalence_lower": "The lower bound of its 95% interval",
+    "prevalence_upper": "The upper bound of its 95% interval",
+    "prevalence_reference": "The share that alarms compare it with",
+    "prevalence_changed": "1 if the class raises an alarm",
+}
+
+
+@dataclass
+class _Collected:
+    metrics: list[Metric]
+
+    def collect(self) -> Iterable[Metric]:
+        return self.metrics
+
+
+@routes.add("GET", "/metrics", "read", media=("text/plain",))
+def metrics(call: Call) -> Response:
+    """Give requests, jobs and each stream's present state in Prometheus's text format."""
+    context = call.context
+    found = [*call.request.app.state.traffic.collect()]
+    found.append(_gauge("workers", "Live training workers", len(context.jobs.workers.alive())))
+    up = True
+    try:
+        found += [_jobs(context), *_streams(context)]
+    except Exception as error:
+        if explain(error) is None:
+            raise
+        up = False
+    found.append(_gauge("database_up", "1 if the database can be read", up))
+    return Response(generate_latest(_Collected(found)), media_type=_TEXT)
+
+
+def _gauge(name: str, meaning: str, value: float | None = None, labels: Any = None) -> GaugeMetricFamily:
+    return GaugeMetricFamily(f"prevalent_{name}", meaning, value, labels)
+
+
+def _jobs(context: Context) -> Metric:
+    jobs = _gauge("jobs", "Training jobs that have not ended", labels=["state"])
+    for state, count in context.jobs.counts().items():
+        jobs.add_metric([state], count)
+    return jobs
+
+
+def _streams(context: Context) -> Iterator[Metric]:
+    gauges = {name: _gauge(name, text, labels=["model", "stream"]) for name, text in _OF_STREAM.items()}
+    gauges |= {
+        name: _gauge(name, text, labels=["model", "stream", "class"]) for name, text in _OF_CLASS.items()
+    }
+    room, omitted = context.service.settings.max_metric_series, 0
+    streams = [stream for stream in context.service.history.reports.streams(None) if stream["latest"]]
+    # Alarms first: a model with a thousand classes must not crowd out another's.
+    for samples in (*map(_stream_samples, streams), *map(_class_samples, streams)):
+        if len(samples) > room:
+            omitted += len(samples)
+            continue
+        room -= len(samples)
+        for name, labels, value in samples:
+            gauges[name].add_metric(labels, value)
+    yield from gauges.values()
+    yield _gauge("series_omitted", "Series left out because of PREVALENT_MAX_METRIC_SERIES", omitted)
+
+
+_Samples = list[tuple[str, list[str], float]]
+
+
+def _stream_samples(stream: dict[str, Any]) -> _Samples:
+    latest = stream["latest"]
+    values = (
+        latest["drift"],
+        latest["fit"]["ok"] or latest["state"] == "few_rows",
+        latest["reference"] is not None and latest["state"] != "few_rows",
+        latest["n"],
+        latest["version"],
+        *(datetime.fromisoformat(time).timestamp() for time in (latest["end"], stream["last_batch"])),
+    )
+    return [
+        (name, [stream["model"], stream["name"]], value)
+        for name, value in zip(_OF_STREAM, values, strict=True)
+    ]
+
+
+def _class_samples(stream: dict[str, Any]) -> _Samples:
+    latest, samples = stream["latest"], []
+    for label, share in latest["prevalence"].items():
+        values = (
+            share,
+            *latest["interval"][label],
+            (latest["reference"] or {}).get(label),
+            label in latest["changed"],
+        )
+        labels = [stream["model"], stream["name"], label]
+        samples += [(name, labels, v) for name, v in zip(_OF_CLASS, values, strict=True) if v is not None]
+    return samples

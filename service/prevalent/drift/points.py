@@ -1,0 +1,125 @@
+"""A series' windows with their verdicts, as the API gives them."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from statistics import median
+from typing import Any
+
+import numpy as np
+
+from prevalent.drift.alarms import MOST_WINDOWS, RECENT, Observed, Reference, first_references, judge
+from prevalent.drift.series import Series
+from prevalent.drift.streams import StreamSettings
+from prevalent.drift.windows import DAWN, DUSK, Window, show_time
+
+Point = dict[str, Any]
+
+# The most windows that are searched for enough rows, or for a reference with a passing fit.
+_FURTHEST = 1000
+
+
+class Points:
+    def __init__(self, series: Series, settings: StreamSettings, window: Window) -> None:
+        self.series, self.settings, self.window = series, settings, window
+        self._stages: dict[tuple[str, ...], list[tuple[int, Reference]]] = {}
+
+    def between(self, start: int, end: int, most: int) -> list[Point] | None:
+        """The whole of each window that overlaps a range; None if there are more than `most`."""
+        low = DAWN if start == DAWN else self.window.around(start)[0]
+        high = DUSK if end == DUSK else self.window.around(end - 1)[1]
+        slots = list(islice(self.series.slots(self.window, low, high), most + 1))
+        if len(slots) > most:
+            return None
+        before = self._before(low) if slots and low != DAWN else []
+        windows = before + self.series.observe(self.window, slots)
+        return [
+            self._point(windows[at], windows[max(0, at - RECENT) : at])
+            for at in range(len(before), len(windows))
+        ]
+
+    def trailing(self) -> Point | None:
+        """The newest window, lengthened by those before it until it has `min_rows` of its version."""
+        slots = islice(self.series.slots(self.window, backward=True), _FURTHEST)
+        newest = next(slots, None)
+        if newest is None:
+            return None
+        oldest, rows = newest, newest.n
+        while rows < self.settings.min_rows and (slot := next(slots, None)):
+            if slot.version == newest.version:
+                oldest, rows = slot, rows + slot.n
+        if oldest is newest:
+            return (self.between(newest.start, newest.end, _FURTHEST) or [None])[-1]
+        number = self.series.versions.rows[newest.version].number
+        merged = next(part for part in self.series.span(oldest.start, newest.end) if part.version == number)
+        return self._point(merged, self._before(oldest.start))
+
+    def _before(self, start: int) -> list[Observed]:
+        slots = list(islice(self.series.slots(self.window, high=start, backward=True), RECENT))
+        return self.series.observe(self.window, slots[::-1])
+
+    def _first_windows(self, classes: tuple[str, ...]) -> Iterator[Observed]:
+        quantifier = self.series.versions.quantifier
+        slots = (
+            slot
+            for slot in self.series.slots(self.window)
+            if slot.n >= self.settings.min_rows and quantifier(slot.version).classes == classes
+        )
+        limited = islice(slots, _FURTHEST)
+        while some := list(islice(limited, MOST_WINDOWS)):
+            yield from self.series.observe(self.window, some)
+
+    def _find_stages(self, classes: tuple[str, ...]) -> list[tuple[int, Reference]]:
+        """A version with other classes than a pinned reference has falls back on its own first windows."""
+        given, period = self.settings.shares, self.settings.period
+        # Given shares are those of the whole stream, which say nothing of one segment.
+        if given and given.keys() == set(classes) and self.series.segment is None:
+            shares = np.array([given[name] for name in classes])
+            return [(DAWN, Reference(shares, shares))]
+        if period and (parts := [p for p in self.series.span(*period) if p.estimate.classes == classes]):
+            return [(DAWN, Reference.of(parts))]
+        return first_references(self._first_windows(classes), self.settings)
+
+    def _point(self, now: Observed, recent: Sequence[Observed]) -> Point:
+        classes = now.estimate.classes
+        if classes not in self._stages:
+            self._stages[classes] = self._find_stages(classes)
+        reference = next(
+            (found for since, found in reversed(self._stages[classes]) if since <= now.start), None
+        )
+        # Windows that have not changed keep their serials, so this says whether the verdict can have.
+        context = (
+            self.settings,
+            [w.serial for w in recent],
+            reference and [w.serial for w in reference.weights],
+        )
+        if (memo := now.memo) and memo[0] == context:
+            return memo[1]
+        verdict, shown = judge(now, recent, reference, self.settings), now.estimate.as_json()
+        ready = reference is not None and reference.ready
+        point = {
+            "time": show_time(now.start),
+            "end": show_time(now.end),
+            "version": now.version,
+            "n": now.estimate.n,
+            "batches": now.batches,
+            **{name: shown[name] for name in ("prevalence", "interval", "fit", "shift")},
+            "reference": dict(zip(classes, reference.shares.round(9).tolist(), strict=True))
+            if reference and ready
+            else None,
+            "state": verdict.state,
+            "drift": verdict.state == "drift",
+            "changed": verdict.changed,
+            "above": verdict.above,
+        }
+        now.memo = (context, point)
+        return point
+
+
+def alarm_window(series: Series, settings: StreamSettings) -> Window:
+    """The stream's window; if it has none, the shortest that its first traffic fills."""
+    for name in ("1h", "1d", "1w") if settings.window is None else (settings.window,):
+        window = Window.of(name, settings.tz)
+        sizes = [slot.n for slot in islice(series.slots(window), 2 * MOST_WINDOWS)]
+        if len(sizes) < 3 or median(sizes) >= settings.min_rows:
+            break
+    return window

@@ -1,0 +1,100 @@
+"""A stream's name and settings."""
+
+import re
+from collections.abc import Collection
+from typing import Annotated, Any
+
+import msgspec
+
+from prevalent.batch import key
+from prevalent.drift.windows import QUARTER, Window, check_range, parse_time, show_time
+from prevalent.errors import BadInputError, listing, nearest, quote
+
+_NAME = re.compile(r"\w[\w.:@ -]{0,63}")
+
+
+def check_stream(name: str) -> str:
+    if not _NAME.fullmatch(name):
+        raise BadInputError(
+            f"{quote(name)} cannot name a stream. Use up to 64 letters, digits, spaces and the marks "
+            "_ . : @ -, starting with a letter or digit."
+        )
+    return name
+
+
+class StreamSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """None leaves a setting to its rule."""
+
+    window: str | None = None
+    tz: str = "UTC"
+    min_rows: Annotated[int, msgspec.Meta(ge=1, le=10**12)] = 30
+    min_change: Annotated[float, msgspec.Meta(ge=0, le=1)] | None = None
+    # {"from": time, "to": time} or {"shares": {class: share}}
+    reference: dict[str, Any] | None = None
+    above: dict[str, Annotated[float, msgspec.Meta(ge=0, le=1)]] = {}
+
+    @classmethod
+    def stored(cls, text: str) -> "StreamSettings":
+        return msgspec.json.decode(text, type=cls)
+
+    def to_text(self) -> str:
+        return msgspec.json.encode(self).decode()
+
+    @property
+    def period(self) -> tuple[int, int] | None:
+        """The pinned period, widened to whole quarter-hours."""
+        if not self.reference or "from" not in self.reference:
+            return None
+        start, end = (parse_time(name, self.reference[name]) for name in ("from", "to"))
+        return start - start % QUARTER, end + -end % QUARTER
+
+    @property
+    def shares(self) -> dict[str, float] | None:
+        return (self.reference or {}).get("shares")
+
+    def changed(self, changes: dict[str, Any], classes: Collection[str]) -> "StreamSettings":
+        """With the given settings replaced; a None restores the default."""
+        if unknown := [name for name in changes if name not in self.__struct_fields__]:
+            raise BadInputError(
+                f"A stream has no setting {quote(unknown[0])}.{nearest(unknown[0], self.__struct_fields__)}"
+            )
+        values = {name: v for name, v in (msgspec.structs.asdict(self) | changes).items() if v is not None}
+        try:
+            settings = msgspec.convert(values, StreamSettings)
+        except msgspec.ValidationError as error:
+            raise BadInputError(f"A setting of the stream is not valid: {str(error)[:200]}.") from None
+        Window.of("1d" if settings.window is None else settings.window, settings.tz)
+        if changes.get("above"):
+            values["above"] = _by_class("above", settings.above, classes)
+        if changes.get("reference") is not None:
+            values["reference"] = _reference(changes["reference"], classes)
+        return StreamSettings(**values)
+
+
+def _reference(given: dict[str, Any], classes: Collection[str]) -> dict[str, Any]:
+    if given.keys() == {"from", "to"} and not given.keys() <= set(classes):
+        start, end = parse_time("from", given["from"]), parse_time("to", given["to"])
+        check_range(start, end)
+        return {"from": show_time(start), "to": show_time(end)}
+    shares = given["shares"] if isinstance(given.get("shares"), dict) and len(given) == 1 else given
+    if not shares or not all(type(share) in (int, float) and 0 <= share <= 1 for share in shares.values()):
+        raise BadInputError(
+            'A reference is a period, {"from": TIME, "to": TIME}, or shares from 0 to 1, '
+            '{"shares": {CLASS: SHARE}}. Send one of those, or null for the stream\'s first windows.'
+        )
+    shares = _by_class("reference", shares, classes)
+    rest, absent = 1 - sum(shares.values()), [name for name in classes if name not in shares]
+    if len(absent) == 1 and rest >= 0:
+        shares[absent[0]] = round(rest, 12)
+    elif absent or abs(rest) > 0.011:
+        raise BadInputError(f"The reference needs a share for each of {listing(classes)}, adding up to 1.")
+    return {"shares": {name: shares[name] for name in classes}}
+
+
+def _by_class(setting: str, given: dict[str, float], classes: Collection[str]) -> dict[str, float]:
+    known = {key(name): name for name in classes}
+    if unknown := [name for name in given if key(name) not in known]:
+        raise BadInputError(
+            f"'{setting}' names {quote(unknown[0])}, which is not a class. Choose from {listing(classes)}."
+        )
+    return {known[key(name)]: float(share) for name, share in given.items()}

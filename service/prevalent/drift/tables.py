@@ -1,0 +1,83 @@
+"""The history's tables. A change here needs a migration, and `REVISION` to name it."""
+
+from typing import Any
+
+from sqlalchemy import BigInteger, Column, Index, Integer, LargeBinary, MetaData, Table, Text, text
+
+REVISION = "0001"
+REVISION_TABLE = "history_revision"
+# What a rollup covers.
+QUARTERS, DAYS = 0, 1
+
+metadata = MetaData()
+
+
+def _id() -> Column[int]:
+    # In SQLite, only a column declared INTEGER counts by itself.
+    return Column("id", BigInteger().with_variant(Integer, "sqlite"), primary_key=True)
+
+
+def _required(**types: Any) -> list[Column[Any]]:
+    return [Column(name, kind, nullable=False) for name, kind in types.items()]
+
+
+# History's own copy of what decodes each version's sketches, which outlives the version.
+versions = Table(
+    "history_versions",
+    metadata,
+    _id(),
+    *_required(model=Text, uid=Text, number=Integer, quantifier=LargeBinary),
+    Index("history_versions_uid", "model", "uid", unique=True),
+    sqlite_autoincrement=True,
+)
+
+# Every change to a stream first raises its `revision`, which locks the row and dates what readers cache.
+# `epoch` also changes when settings do or ids may have gone.
+streams = Table(
+    "history_streams",
+    metadata,
+    _id(),
+    *_required(model=Text, name=Text, revision=BigInteger, epoch=BigInteger, settings=Text),
+    Column("received", BigInteger),
+    Index("history_streams_name", "model", "name", unique=True),
+    sqlite_autoincrement=True,
+)
+
+# A stream has one series for all its rows, whose segment is "", and one for each segment.
+series = Table(
+    "history_series",
+    metadata,
+    _id(),
+    *_required(stream=BigInteger, folded=Text, segment=Text),
+    Index("history_series_segment", "stream", "folded", unique=True),
+    sqlite_autoincrement=True,
+)
+
+batches = Table(
+    "history_batches",
+    metadata,
+    _id(),
+    *_required(stream=BigInteger, version=BigInteger, received=BigInteger, n=BigInteger),
+    *_required(first_time=BigInteger, last_time=BigInteger),
+    # Digests of the Idempotency-Key, of the request that it came with, and of a file that fills a period.
+    Column("retry", LargeBinary),
+    Column("request", BigInteger),
+    Column("content", LargeBinary),
+    *_required(parts=LargeBinary),
+    Index("history_batches_time", "stream", "first_time", "id", "last_time"),
+    *(
+        Index(f"history_batches_{name}", name, unique=True, sqlite_where=given, postgresql_where=given)
+        for name in ("retry", "content")
+        for given in [text(f"{name} IS NOT NULL")]
+    ),
+    sqlite_autoincrement=True,
+)
+
+rollups = Table(
+    "history_rollups",
+    metadata,
+    *(Column(name, BigInteger, primary_key=True) for name in ("series", "grain", "start", "version")),
+    *_required(revision=BigInteger, n=BigInteger, batches=BigInteger),
+    Column("earlier", LargeBinary),
+    *_required(sketch=LargeBinary),
+)
