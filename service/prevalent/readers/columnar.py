@@ -33,15 +33,18 @@ class Columnar(Frame):
     ) -> None:
         super().__init__(names, height)
         self.table, self.limits = table, limits
-        self.schema = table.collect_schema()
-        self.stored, self.types = self.schema.names(), self.schema.dtypes()
+        self.types = table.collect_schema().dtypes()
         self._text_bytes: dict[int, int] = {}
 
     def _columns(self, positions: Sequence[int]) -> list[pl.Series]:
         if isinstance(self.table, pl.DataFrame):
-            return [self.table.to_series(at) for at in positions]
-        with refusing("file"):
-            return self.table.select(pl.nth(list(positions))).collect().get_columns()
+            columns = [self.table.to_series(at) for at in positions]
+        else:
+            with refusing("file"):
+                columns = self.table.select(pl.nth(list(positions))).collect().get_columns()
+        if any(len(column) != self.height for column in columns):
+            raise BadInputError("The file is damaged: it has not as many rows as it says. Save it again.")
+        return columns
 
     def _cells(self, position: int) -> pl.Series:
         (column,) = self._columns([position])
