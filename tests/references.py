@@ -61,7 +61,8 @@ def cli():
         parameters = commands[function.__name__].params
         arguments = [parameter.metavar for parameter in parameters if parameter.param_type_name == "argument"]
         flags = [parameter for parameter in parameters if parameter.param_type_name == "option"]
-        text += f"\n### `{' '.join(['prevalent', function.__name__, *arguments])}`\n\n{inspect.getdoc(function)}\n"
+        usage = " ".join(["prevalent", function.__name__, *arguments])
+        text += f"\n### `{usage}`\n\n{inspect.getdoc(function)}\n"
         own = [[code(flag.opts[0]), flag.help] for flag in flags if not flag.name.startswith("option_")]
         text += table(["Flag", "Meaning"], own)
         if shared := [code(flag.opts[0]) for flag in flags if flag.name.startswith("option_")]:

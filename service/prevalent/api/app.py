@@ -18,9 +18,7 @@ from prevalent.api.openapi import complete, describe
 from prevalent.api.problems import routing_problem
 from prevalent.api.routes import Context
 from prevalent.api.traffic import Traffic
-from prevalent.modelling.warm import warm as warm_models
 from prevalent.operations import history
-from prevalent.readers.read import warm as warm_readers
 from prevalent.registry.files import locked
 from prevalent.settings import Settings
 
@@ -66,8 +64,7 @@ def create_app(settings: Settings, shared: Traffic | None = None) -> FastAPI:
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        warm_models()
-        warm_readers()
+        warm(context.service)
         history.start(context.service)
         with locked(settings.state / "traffic.lock"):
             traffic.join()

@@ -88,13 +88,23 @@ def delete(
 
 
 def _print_card(card: dict[str, Any]) -> None:
+    """The main facts. The rest is for --json and the dashboard."""
+    training, quality = card["training"], card["quality"]
+    expected = (f"{error:.3f} at {int(rows):,} rows" for rows, error in quality["expected_error"].items())
+    columns = [column["name"] for column in card["schema"]["columns"][:12]]
+    more = card["schema"]["column_count"] - len(columns)
     facts = {
-        field: card[field] for field in ("kind", "classes", "classifier", "method", "versions", "aliases")
+        "kind": card["kind"],
+        "classes": [f"{name} ({rows:,} rows)" for name, rows in training["counts"].items()],
+        "columns": [*columns, f"and {more:,} more"] if more else columns,
+        "classifier": card["classifier"],
+        "method": card["method"],
+        "rows without a label": training["unlabelled"] or "",
+        "rows misclassified": f"{quality['error']:.1%}, out of fold",
+        "expected error of a share": list(expected),
+        "label more of": quality["needs_labels"],
+        "versions": card["versions"],
+        "aliases": card["aliases"],
     }
-    # Tables and long lists are for --json and the dashboard.
-    for section in ("training", "quality"):
-        facts |= {name: value for name, value in card[section].items() if 0 < len(cell(value)) <= 100}
-    print_table(
-        (f"{card['name']}@{card['version']}", ""), ([name.replace("_", " "), v] for name, v in facts.items())
-    )
+    print_table((f"{card['name']}@{card['version']}", ""), (fact for fact in facts.items() if fact[1]))
     warn(card["warnings"])

@@ -52,6 +52,7 @@ def printable(text: str) -> str:
 
 
 def warn(warnings: Iterable[str]) -> None:
+    sys.stdout.flush()
     for warning in warnings:
         print(f"Warning: {printable(warning)}", file=sys.stderr)
 

@@ -8,6 +8,7 @@ from prevalent.errors import ConflictError, DamagedError, NotFoundError
 from prevalent.modelling import training
 from prevalent.modelling.model import Model
 from prevalent.operations.service import Service
+from prevalent.operations.warming import rehearse
 from prevalent.options import Options
 from prevalent.readers.read import read
 from prevalent.readers.source import Source
@@ -39,6 +40,7 @@ def train(
     progress(0, "reading")
     batch = read_training_data(service, name, source, options)
     model = training.train(batch, options, lambda done, stage: progress(0.05 + 0.9 * done, stage))
+    rehearse(model)
     progress(0.95, "publishing")
     version_id = version_id or uuid.uuid4().hex
     with service.registry.changing() as changes:
