@@ -19,6 +19,7 @@ from prevalent.api.problems import routing_problem
 from prevalent.api.routes import Context
 from prevalent.api.traffic import Traffic
 from prevalent.operations import history
+from prevalent.operations.warming import warm
 from prevalent.registry.files import locked
 from prevalent.settings import Settings
 
