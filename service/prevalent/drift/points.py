@@ -48,7 +48,8 @@ class Points:
             if slot.version == newest.version:
                 oldest, rows = slot, rows + slot.n
         if oldest is newest:
-            return (self.between(newest.start, newest.end, _FURTHEST) or [None])[-1]
+            points = self.between(newest.start, newest.end, _FURTHEST)
+            return points[-1] if points else None
         number = self.series.versions.rows[newest.version].number
         merged = next(part for part in self.series.span(oldest.start, newest.end) if part.version == number)
         return self._point(merged, self._before(oldest.start))
