@@ -9,9 +9,9 @@ import numpy as np
 
 from prevalent.arrays import Array, Floats, Ints
 from prevalent.errors import listing
-from prevalent.quantify import fit
 from prevalent.quantify.blend import blend, doubt, selected_shares
 from prevalent.quantify.estimate import Estimate, Moved, Shift
+from prevalent.quantify.fit import Cells, Expected, cell_shares
 from prevalent.quantify.interval import Noise, z_score
 from prevalent.quantify.moments import class_means, focus, moment_step, noise_at, responsibilities
 from prevalent.quantify.scored import Reference
@@ -27,22 +27,13 @@ MISFIT = (
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Expected:
-    """Each class's marker frequencies and cell shares, under one weighting of the training rows."""
-
-    markers: Floats
-    cells: Floats
-    sizes: Floats
-
-
 @dataclass(frozen=True)
 class Auto:
     """Holds what depends on training alone."""
 
     reference: Reference
     codebook: Codebook
-    cells: fit.Cells
+    cells: Cells
     markers: tuple[tuple[str, str], ...]
     segments: Segments | None
     excess: dict[str, dict[str, float]]
@@ -58,15 +49,14 @@ class Auto:
             first = moments.shares
             tilted = tilt(reference, self._marks, self._features, values, seen, frequencies, size, first)
             moments, used, factors = tilted.moments, Weighting(tilted.weights, tilted.sizes), tilted.factors
-            expected = self._expect(used)
 
         kind, shares, raw = "features" if tilted else "prior", moments.shares, moments.raw
         by = ("time", "segment") if used is self._plain or tilted else ("time",)
         excess = max(self.excess.get(name, {}).get(kind, 0.0) for name in by)
         noise = Noise(moments.within, used.sizes, size, moments.identified, np.full(len(seen), excess))
         interval = noise.interval(shares, confidence, population)
-        verdict = fit.check(
-            expected.cells, batch.cells / batch.total, shares, expected.sizes, size, bool(tilted)
+        verdict = self.cells.check(
+            batch.cells / batch.total, size, shares, expected, tilted and self._expect(used)
         )
         shift = Shift()
         if factors is not None and not self.doubts:
@@ -134,7 +124,7 @@ class Auto:
 
     def _expect(self, weighting: Weighting) -> Expected:
         starts, sizes = self.reference.starts, np.minimum(weighting.sizes, self.reference.sample_sizes)
-        cells = fit.cell_shares(self._cells, weighting.weights, starts, self.cells.count)
+        cells = cell_shares(self._cells, weighting.weights, starts, self.cells.count)
         return Expected(class_means(self._marks, weighting.weights, starts), cells, sizes)
 
     @cached_property

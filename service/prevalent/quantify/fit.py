@@ -1,7 +1,8 @@
 """The fit check: can any mixture of the training classes have given this batch?
 
-Rows fall into cells by likeliest class, by confidence and by novelty. The batch's cell counts are
-fitted as a mixture of the classes' cell shares, and what is left over is tested.
+Rows fall into cells by likeliest class, by confidence and by novelty. The batch's cell counts are fitted
+as a mixture of the classes' cell shares. Strange rows then show as a surplus in a corner of the grid
+(unsure, novel or both), so each corner is tested; one chi-square over all cells has far less power.
 """
 
 from __future__ import annotations
@@ -15,19 +16,31 @@ from prevalent.arrays import Floats, Ints, kernel
 from prevalent.quantify.linear import top_class
 from prevalent.quantify.scored import Reference, Scored
 from prevalent.quantify.simplex import least_squares
+from prevalent.quantify.watch import FAR
 from prevalent.state import stored
 
-_CONFIDENCE_CUTS = (0.15, 0.5)
-_NOVELTY_CUTS = (0.6, 0.85, 0.97)
+_CONFIDENCE_CUTS = (0.05, 0.2, 0.6)
+_NOVELTY_CUTS = (0.8, 0.93, 0.98)
 _LEVEL = 0.01
-# A misfit matters once this share of the batch is where the mixture has no rows for it.
-_MATTERS = 0.02
+# A surplus matters from this share of the batch on. Reweighted training rows match a batch less closely.
+_MATTERS, _MATTERS_IF_TILTED, _MATTERS_IF_SURE = 0.02, 0.04, 0.15
+# The corners of one class overlap so much that they count as about this many independent tests.
+_TESTS = 4
 
 
 @dataclass(frozen=True, slots=True)
 class Fit:
     ok: bool
     p_value: float
+
+
+@dataclass(frozen=True, slots=True)
+class Expected:
+    """Each class's marker frequencies and cell shares, under one weighting of the training rows."""
+
+    markers: Floats
+    cells: Floats
+    sizes: Floats
 
 
 @kernel
@@ -40,57 +53,17 @@ def _confidence(posteriors: Floats, prior: Floats) -> tuple[Ints, Floats]:
 
 
 @kernel
-def _cells(
-    posteriors: Floats, novelty: Floats, prior: Floats, sure: Floats, novel: Floats, far: float
-) -> Ints:
+def _cells(posteriors: Floats, novelty: Floats, prior: Floats, sure: Floats, novel: Floats) -> Ints:
     cells, confidence = _confidence(posteriors, prior)
     wide, high = sure.shape[1] + 1, novel.shape[1] + 1
     for i in range(len(cells)):
         top, across, up = cells[i], 0, 0
-        for cut in sure[top]:
-            across += confidence[i] > cut
-        for cut in novel[top]:
-            up += novelty[i] > cut
-        cells[i] = len(prior) * wide * high if novelty[i] > far else (top * wide + across) * high + up
+        for c in range(wide - 1):
+            across += confidence[i] > sure[top, c]
+        for c in range(high - 1):
+            up += novelty[i] > novel[top, c]
+        cells[i] = len(prior) * wide * high if novelty[i] >= FAR else (top * wide + across) * high + up
     return cells
-
-
-@stored("fit.cells")
-@dataclass(frozen=True)
-class Cells:
-    """Cut points for each likeliest class. One last cell takes rows far beyond any in training."""
-
-    prior: Floats
-    confidence: Floats
-    novelty: Floats
-    far: float
-
-    @classmethod
-    def fit(cls, reference: Reference) -> Cells:
-        top, confidence = _confidence(reference.rows.calibrated, reference.prior)
-        novelty = _novelty(reference.rows)
-
-        def cuts(values: Floats, at: tuple[float, ...]) -> Floats:
-            parts = (values[top == k] for k in range(len(reference.prior)))
-            # Just above the quantile, so that rounding cannot part tied rows.
-            return (
-                np.array([np.quantile(own if len(own) else values, at, method="lower") for own in parts])
-                + 1e-6
-            )
-
-        far = 1.5 * float(novelty.max()) + 1e-6
-        return cls(reference.prior, cuts(confidence, _CONFIDENCE_CUTS), cuts(novelty, _NOVELTY_CUTS), far)
-
-    @property
-    def count(self) -> int:
-        return len(self.prior) * (self.confidence.shape[1] + 1) * (self.novelty.shape[1] + 1) + 1
-
-    def of(self, rows: Scored) -> Ints:
-        return _cells(rows.calibrated, _novelty(rows), self.prior, self.confidence, self.novelty, self.far)
-
-
-def _novelty(rows: Scored) -> Floats:
-    return np.zeros(len(rows)) if rows.novelty is None else rows.novelty
 
 
 @kernel
@@ -104,22 +77,114 @@ def cell_shares(cells: Ints, weights: Floats, starts: Ints, count: int) -> Float
 
 
 @kernel
-def _misfit(parts: Floats, seen: Floats, shares: Floats, sizes: Floats, rows: float) -> tuple[float, float]:
-    """The p-value, and the share of the batch that the best mixture leaves unexplained."""
-    training = (shares * shares / sizes) @ parts
+def _corners(cells: Floats, size: int, wide: int, high: int) -> Floats:
+    """For each class and for all: the share at most so sure and at least so novel, and the surest share."""
+    out = np.zeros((size + 1, wide, high))
+    for k in range(size):
+        for across in range(wide):
+            running = 0.0
+            for up in range(high - 1, -1, -1):
+                running += cells[(k * wide + across) * high + up]
+                out[k, across, up] = running + (out[k, across - 1, up] if across else 0.0)
+        out[k, -1, 0] -= out[k, -2, 0]
+        out[size] += out[k]
+    out[size, -1, 1:] += cells[-1]
+    return out.ravel()
+
+
+@kernel
+def _surplus(
+    parts: Floats,
+    seen: Floats,
+    shares: Floats,
+    sizes: Floats,
+    rows: float,
+    wide: int,
+    high: int,
+    matters: float,
+) -> tuple[float, float]:
+    """The highest z-score of any corner, and of those whose surplus matters."""
     noise = 1 / rows + (shares * shares / sizes).sum()
-    pooled = (shares @ parts + seen) / 2
-    variance = (pooled / rows + training + noise * noise) + 1e-300
-    expected = least_squares(parts, seen, 1 / variance) @ parts
-    statistic = ((seen - expected) ** 2 / variance).sum()
-    freedom = max((pooled > 0).sum() - len(shares), 1)
-    z = ((statistic / freedom) ** (1 / 3) - 1 + 2 / (9 * freedom)) / np.sqrt(2 / (9 * freedom))
-    return math.erfc(z / np.sqrt(2)) / 2, np.maximum(seen - expected - np.sqrt(variance), 0).sum()
+    variance = (shares @ parts + seen) / (2 * rows) + (shares * shares / sizes) @ parts + noise * noise
+    fitted = least_squares(parts, seen, 1 / variance)
+    observed, expected = (
+        _corners(seen, len(shares), wide, high),
+        _corners(fitted @ parts, len(shares), wide, high),
+    )
+    training = _corners((fitted * fitted / sizes) @ parts, len(shares), wide, high)
+    typical = (fitted * fitted / sizes).sum()
+    highest = mattering = 0.0
+    for i in range(len(observed)):
+        if observed[i] > expected[i]:
+            # A corner is as noisy in training as the classes that fill it.
+            noise = 1 / rows + (training[i] + typical * typical) / (expected[i] + typical)
+            # The arcsine evens out the variance; the added quarter of a row does so for empty corners too.
+            low = min(max(expected[i], 0.0) + noise / 4, 1.0)
+            z = 2 * (np.arcsin(np.sqrt(min(observed[i], 1.0))) - np.arcsin(np.sqrt(low))) / np.sqrt(noise)
+            highest = max(highest, z)
+            # The serving classifier saw more rows than the folds' did, so it is always somewhat surer.
+            surest = i % (wide * high) == (wide - 1) * high
+            if observed[i] - expected[i] >= (_MATTERS_IF_SURE if surest else matters):
+                mattering = max(mattering, z)
+    return highest, mattering
 
 
-def check(parts: Floats, seen: Floats, shares: Floats, sizes: Floats, rows: float, tilted: bool) -> Fit:
-    """`parts` and `seen` are the cell shares of the training classes and of the batch."""
-    if seen[-1] >= 0.5:
-        return Fit(False, 0.0)
-    p_value, unexplained = _misfit(parts, seen, shares, sizes, rows)
-    return Fit(bool(p_value >= _LEVEL or unexplained < _MATTERS), p_value)
+@stored("fit.cells")
+@dataclass(frozen=True)
+class Cells:
+    """Cut points for each likeliest class. One last cell takes the rows far outside the training data."""
+
+    prior: Floats
+    confidence: Floats
+    novelty: Floats
+
+    @classmethod
+    def fit(cls, reference: Reference) -> Cells:
+        top, confidence = _confidence(reference.rows.calibrated, reference.prior)
+
+        def cuts(values: Floats, at: tuple[float, ...]) -> Floats:
+            parts = (values[top == k] for k in range(len(reference.prior)))
+            found = np.array([np.quantile(own if len(own) else values, at, method="lower") for own in parts])
+            # Just above the quantile, so that rounding cannot part tied rows.
+            return found + 1e-6
+
+        novelty = _novelty(reference.rows)
+        return cls(reference.prior, cuts(confidence, _CONFIDENCE_CUTS), cuts(novelty, _NOVELTY_CUTS))
+
+    @property
+    def count(self) -> int:
+        return len(self.prior) * (self.confidence.shape[1] + 1) * (self.novelty.shape[1] + 1) + 1
+
+    def of(self, rows: Scored) -> Ints:
+        return _cells(rows.calibrated, _novelty(rows), self.prior, self.confidence, self.novelty)
+
+    def check(
+        self, seen: Floats, rows: float, shares: Floats, usual: Expected, tilted: Expected | None
+    ) -> Fit:
+        """`seen` holds the batch's cell shares."""
+        if seen[-1] >= 0.5 and usual.cells[:, -1].max() < 0.1:
+            return Fit(False, 0.0)
+        shape = len(shares), self.confidence.shape[1] + 1, self.novelty.shape[1] + 1
+
+        def test(expected: Expected, matters: float) -> Fit:
+            scores = _surplus(expected.cells, seen, shares, expected.sizes, rows, *shape[1:], matters)
+            tails = (math.erfc(z / math.sqrt(2)) / 2 for z in scores)
+            p_value, mattering = (
+                -math.expm1(_TESTS * (len(shares) + 1) * math.log1p(-tail)) for tail in tails
+            )
+            return Fit(mattering >= _LEVEL, p_value)
+
+        plain = test(usual, _MATTERS)
+        if tilted is None:
+            return plain
+        # A tilt can half explain a new class away, by leaning on the few training rows that resemble it.
+        found, before, after = (
+            _corners(cells, *shape).reshape(-1, shape[2])[:, 1:]
+            for cells in (seen, shares @ usual.cells, shares @ tilted.cells)
+        )
+        crowded = (found > 3 * before) & (found > before + 0.03) & (found > 1.3 * after + 0.01)
+        return plain if crowded.any() and not plain.ok else test(tilted, _MATTERS_IF_TILTED)
+
+
+def _novelty(rows: Scored) -> Floats:
+    return np.zeros(len(rows)) if rows.novelty is None else rows.novelty

@@ -15,8 +15,10 @@ from prevalent.arrays import Array, Floats, Ints, Matrix, kernel
 from prevalent.state import stored
 
 MARKERS = 256
+# The novelty of a row that lies far outside the training data.
+FAR = 1e9
 _FEWEST_ROWS = 5
-_CENTRES = 64
+_CENTRES = 128
 _SAMPLE = 10_000
 _BLOCK = 4096
 
@@ -53,19 +55,23 @@ def _range_bits(x: Array, columns: Ints, lows: Floats, highs: Floats) -> Array:
 
 
 @kernel
-def _embed(x: Array, columns: Ints, middles: Floats, scales: Floats) -> Array:
-    """Rows as points. A scale of 0 marks a category: its axis says whether the code is `middles[j]`."""
-    points = np.empty((len(x), len(columns)), np.float32)
+def _embed(x: Array, columns: Ints, middles: Floats, scales: Floats) -> tuple[Array, Floats]:
+    """Rows as points, and each row's largest standard score.
+
+    A scale of 0 marks a category: its axis says whether the code is `middles[j]`.
+    """
+    points, extremes = np.zeros((len(x), max(len(columns), 1)), np.float32), np.zeros(len(x))
     for i in range(len(x)):
         for j in range(len(columns)):
             value = x[i, columns[j]]
             if scales[j] == 0:
                 points[i, j] = value == middles[j]
-            else:
-                z = (value - middles[j]) * scales[j] if value == value else 0.0
-                # Long tails are drawn in, or a few training rows would make nothing look far away.
+            elif value == value:
+                z = (value - middles[j]) * scales[j]
+                extremes[i] = max(extremes[i], abs(z))
+                # Long tails are drawn in, or a few training rows would take all the centres.
                 points[i, j] = z if abs(z) < 4 else np.sign(z) * (4 + np.log(min(abs(z), 1e30) - 3))
-    return points
+    return points, extremes
 
 
 @kernel
@@ -97,16 +103,20 @@ def _nearest(points: Array, centres: Array, halves: Array) -> tuple[Floats, Ints
     return distances, which
 
 
-def _k_means(points: Array, count: int, random: np.random.Generator) -> Array:
+def _k_means(points: Array, count: int, random: np.random.Generator) -> tuple[Array, Floats]:
+    """The centres, and the typical distance of each one's points."""
     centres: Array = points[random.choice(len(points), count, replace=len(points) < count)]
     for _ in range(8):
-        which = _nearest(points, centres[None], np.zeros(len(points), np.uint64))[1]
-        sums, sizes = np.zeros_like(centres), np.bincount(which, minlength=count)
-        np.add.at(sums, which, points)
+        distances, which = _nearest(points, centres[None], np.zeros(len(points), np.uint64))
+        sizes = np.bincount(which, minlength=count)
+        sums = np.column_stack([np.bincount(which, axis, count) for axis in points.T])
         centres[sizes > 0] = sums[sizes > 0] / sizes[sizes > 0, None]
-    return centres
+    usual = distances.mean() + 1e-3
+    logs = np.bincount(which, np.log(distances + 0.1 * usual), count) + 2 * np.log(usual)
+    return centres, np.exp(logs / (sizes + 2))
 
 
+@kernel
 def _half(hashes: Array) -> Array:
     return hashes >> np.uint64(63)
 
@@ -142,6 +152,10 @@ class DenseWatch:
     ranges: tuple[Ints, Floats, Floats]
     axes: tuple[Ints, Floats, Floats]
     centres: Array
+    # Novelty is the distance to the nearest centre over that centre's radius, as densities differ by place.
+    radii: Floats
+    # The standard score past which a row is far outside.
+    reach: float
 
     @classmethod
     def fit(
@@ -161,20 +175,32 @@ class DenseWatch:
         for column in [*watched, *range(numeric, x.shape[1])]:
             own = levels[column - numeric] if column >= numeric else None
             candidates += [(column, *marker) for marker in _ranges(x[:, column], own, cuts)]
-            if own is None:
-                scale = 1 / max(spreads[column], 1e-6 * abs(middles[column]), 1e-12)
-                axes.append((column, middles[column], scale))
-            else:
+            if own is not None:
                 axes += [(column, code, 0.0) for code in [*range(min(len(own), 30)), len(own)]]
+            elif spreads[column] > 1e-9 * abs(middles[column]):
+                axes.append((column, middles[column], 1 / spreads[column]))
         chosen = _commonest(x, candidates) if mark else []
-        points = _embed(x, *_columns(axes))
+        points, extremes = _embed(x, *_columns(axes))
         count = int(np.clip(len(x) // 20, 1, _CENTRES))
         others = [points[halves != half] if (halves != half).any() else points for half in (0, 1)]
-        centres = np.array([_k_means(part, count, random) for part in others])
-        return cls(tuple((names[c[0]], c[3]) for c in chosen), _columns(chosen), _columns(axes), centres)
+        centres, radii = map(np.array, zip(*(_k_means(part, count, random) for part in others), strict=True))
+        markers = tuple((names[column], words) for column, _, _, words in chosen)
+        return cls(markers, _columns(chosen), _columns(axes), centres, radii, float(extremes.max()) + 6)
 
     def observe(self, x: Matrix, hashes: Array, training: bool = False) -> tuple[Array, Floats]:
-        return _range_bits(x, *self.ranges), _nearest(_embed(x, *self.axes), self.centres, _half(hashes))[0]
+        points, extremes = _embed(x, *self.axes)
+        return _range_bits(x, *self.ranges), _novelty(
+            points, extremes > self.reach, self.centres, self.radii, hashes
+        )
+
+
+@kernel
+def _novelty(points: Array, far: Array, centres: Array, radii: Floats, hashes: Array) -> Floats:
+    halves = _half(hashes)
+    novelty, which = _nearest(points, centres, halves)
+    for i in range(len(novelty)):
+        novelty[i] = FAR if far[i] else novelty[i] / radii[halves[i], which[i]]
+    return novelty
 
 
 def _columns(entries: Sequence[tuple[Any, ...]]) -> tuple[Ints, Floats, Floats]:
@@ -204,7 +230,7 @@ def _observe_words(
                 bits[marker // 64, i] |= np.uint64(1) << np.uint64(marker % 64)
             total += abs(values[at])
             unknown += abs(values[at]) * (known[columns[at]] <= own)
-        novelty[i] = unknown / total if total else 1.0
+        novelty[i] = FAR if total >= 3 and unknown >= 0.9 * total else unknown / total if total else 1.0
     return bits, novelty
 
 
