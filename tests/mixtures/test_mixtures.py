@@ -21,7 +21,7 @@ from prevalent.mixtures.estimators import (
 from prevalent.state import pack, unpack
 
 PLANTED = np.arange(60) % 4
-LEVELS = np.array([[0, 1, 2, 3], [3, 2, 1, 0], [1, 3, 0, 2], [2, 0, 3, 1], [3, 0, 0, 3], [0, 3, 3, 0]]) - 1.5
+LEVELS = np.array([[0, 1, 2, 3], [3, 0, 1, 2], [1, 3, 0, 2], [2, 3, 1, 0], [3, 0, 3, 0], [0, 2, 3, 1]]) - 1.5
 PRESETS = ["recommended", "classic"]
 
 

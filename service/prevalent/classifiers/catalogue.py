@@ -20,11 +20,43 @@ class Classifier:
     options: tuple[Option, ...] = ()
 
 
+COMPONENTS = Option("components", "int", "Mixture components a class", low=1, high=50)
+CLUSTERS = Option("clusters", "int", "Word or gene clusters; 0 for no clustering", low=0, high=1_000_000)
+PRESET = Option(
+    "preset", "str", "Our settings, or the published ones", "recommended", ("recommended", "classic")
+)
+STARTS = Option("starts", "int", "Runs of EM whose scores are averaged", 1, low=1, high=20)
+WORDS = Option("words_per_class", "int", "Keep only each class's commonest words", low=1, high=1_000_000)
+ENCODER = Option("encoder", "str", "A sentence encoder to add for text: a Hugging Face name or a folder")
+
 CLASSIFIERS = {
     classifier.name: classifier
     for classifier in (
-        Classifier("auto", "The best choice for the kind of data", "linear:recipes", ALL_KINDS),
+        Classifier("auto", "The best choice for the kind of data", "auto:recipes", ALL_KINDS, (ENCODER,)),
         Classifier("logistic", "Logistic regression", "linear:recipes", FEATURE_KINDS),
+        Classifier("boosting", "Gradient-boosted trees", "ensembles:boosting_recipes", FEATURE_KINDS),
+        Classifier("forest", "A forest of randomised trees", "ensembles:forest_recipes", FEATURE_KINDS),
+        Classifier(
+            "two-way-poisson",
+            "A mixture that also clusters words",
+            "mixtures:poisson_recipes",
+            ("text", "counts"),
+            (COMPONENTS, CLUSTERS, PRESET, STARTS, WORDS),
+        ),
+        Classifier(
+            "two-way-gaussian",
+            "A mixture that also clusters genes or columns",
+            "mixtures:gaussian_recipes",
+            ("expression", "table"),
+            (COMPONENTS, CLUSTERS, PRESET, STARTS),
+        ),
+        Classifier(
+            "mda",
+            "Mixture discriminant analysis",
+            "mixtures:mda_recipes",
+            ("table", "expression"),
+            (COMPONENTS, STARTS),
+        ),
     )
 }
 

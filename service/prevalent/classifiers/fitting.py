@@ -3,19 +3,27 @@
 from importlib import import_module
 
 from prevalent.arrays import Ints
-from prevalent.classifiers import given, linear
+from prevalent.classifiers import auto, given
 from prevalent.classifiers.catalogue import CLASSIFIERS
-from prevalent.classifiers.pool import Fitted, Progress, fit_pool
-from prevalent.classifiers.task import Task
+from prevalent.classifiers.pool import Fitted, Progress
+from prevalent.classifiers.stacking import fit_pool
+from prevalent.classifiers.task import MAIN, Task
+from prevalent.errors import BadInputError
 
-STORED_IN = (given, linear)
+STORED_IN = (auto, given)
 
 
 def fit_classifier(name: str, task: Task, folds: Ints, progress: Progress) -> Fitted:
+    if "encoder" in task.options and task.kind != "text":
+        raise BadInputError(f"An encoder reads text, and this is of kind '{task.kind}'. Leave out encoder=.")
     if task.kind == "scores":
         return given.fit_scores(task)
     if task.kind == "predictions":
         return given.fit_predictions(task, folds)
+    if task.sparse and not task.matrices[MAIN].nnz:
+        raise BadInputError(
+            "No row has a word or a count above 0, so there is nothing to learn. Check the data."
+        )
     module, function = CLASSIFIERS[name].recipes.split(":")
     recipes = getattr(import_module(f"prevalent.classifiers.{module}"), function)(task)
     return fit_pool(recipes, task, folds, progress)

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 from prevalent.arrays import Floats, Ints, Matrix
 from prevalent.batch import Data, Kind
 from prevalent.features.counts import CountView
+from prevalent.features.design import Levels
+from prevalent.features.expression import ExpressionView
 from prevalent.features.given import PredictionView, ScoreView
 from prevalent.features.table import TableView
 from prevalent.features.text import TermView
@@ -24,6 +26,9 @@ class Member(Protocol):
         """rows x classes of log-scores, on any scale."""
 
 
+Learner = Callable[[Matrix, Ints, Floats], Member]
+
+
 @dataclass(frozen=True)
 class Recipe:
     """`learn(x, labels, weights)` is called for each fold and for all rows.
@@ -32,8 +37,13 @@ class Recipe:
     """
 
     name: str
-    learn: Callable[[Matrix, Ints, Floats], Member]
+    learn: Learner
     view: str = MAIN
+    # A two-way mixture whose clusters the model shows; it is kept even if the pool gives it no weight.
+    explains: bool = False
+
+    def explaining(self) -> Recipe:
+        return replace(self, explains=True)
 
 
 @dataclass
@@ -54,12 +64,29 @@ class Task:
         fitters: dict[str, Callable[[Any], View]] = {
             "text": TermView.fit,
             "table": TableView.fit,
-            "expression": TableView.fit,
+            "expression": ExpressionView.fit,
             "counts": CountView.fit,
             "scores": lambda table: ScoreView.fit(table, self.classes, self.labels),
             "predictions": PredictionView.fit,
         }
         self.add_view(MAIN, fitters[self.kind](self.data))
+
+    @property
+    def sparse(self) -> bool:
+        return self.kind in ("text", "counts")
+
+    @property
+    def levels(self) -> Levels:
+        """The levels of the categories with which the main view ends."""
+        return self.views[MAIN].levels if self.kind == "table" else ()
+
+    @property
+    def notes(self) -> dict[str, Any]:
+        """For the card: what the views made of the data."""
+        if self.kind != "expression":
+            return {}
+        scaling = self.views[MAIN].scaling
+        return {"scale": scaling.scale, "transform": scaling.describe()}
 
     def add_view(self, name: str, view: View) -> str:
         self.views[name], self.matrices[name] = view, view.transform(self.data)

@@ -1,4 +1,4 @@
-"""Tables to one matrix of numbers and category codes, and that to a design for linear models."""
+"""Tables to one matrix of numbers and category codes."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from prevalent.arrays import Array, Floats, Ints, kernel
+from prevalent.arrays import Floats
 from prevalent.batch import Table, key
 from prevalent.state import stored
 
@@ -50,42 +50,21 @@ class TableView:
         return x
 
 
-@kernel
-def _design(x: Array, means: Floats, scales: Floats, flags: Ints, offsets: Ints) -> Floats:
-    out = np.zeros((len(x), offsets[-1]))
-    for i in range(len(x)):
-        for j in range(len(means)):
-            if x[i, j] == x[i, j]:
-                out[i, j] = min(max((x[i, j] - means[j]) * scales[j], -1e6), 1e6)
-            elif flags[j] >= 0:
-                out[i, flags[j]] = 1.0
-        for c in range(len(offsets) - 1):
-            code = x[i, len(means) + c]
-            out[i, offsets[c] + int(code) if code == code else offsets[c + 1] - 1] = 1.0
-    return out
-
-
-@stored("design")
+@stored("view.indicators")
 @dataclass(frozen=True)
-class Design:
-    """Standardised numbers, a flag for each column that had gaps, and one-hot categories."""
+class IndicatorView:
+    """The numbers, then a 0/1 column for each level of each category. NaN is missing."""
 
-    means: Floats
-    scales: Floats
-    flags: Ints
-    offsets: Ints
+    table: TableView
 
-    @classmethod
-    def fit(cls, x: Array, levels: tuple[tuple[str, ...], ...] = ()) -> Design:
-        numbers = x[:, : x.shape[1] - len(levels)]
-        present = (~np.isnan(numbers)).sum(axis=0)
-        means = np.nansum(numbers, axis=0, dtype=np.float64) / np.maximum(present, 1)
-        spreads = np.sqrt(np.nansum(np.square(numbers - means), axis=0) / np.maximum(present, 1))
-        varies = spreads > 1e-12 * np.abs(means)
-        gaps = present < len(x)
-        flags = np.where(gaps, len(means) + np.cumsum(gaps) - 1, -1)
-        offsets = np.cumsum([len(means) + gaps.sum(), *(len(own) + 2 for own in levels)])
-        return cls(means, varies / np.where(varies, spreads, 1), flags, offsets)
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        names, numeric = self.table.names, len(self.table.names) - len(self.table.levels)
+        pairs = zip(names[numeric:], self.table.levels, strict=True)
+        return (*names[:numeric], *(f"{name}={level}" for name, levels in pairs for level in levels))
 
-    def __call__(self, x: Array) -> Floats:
-        return _design(x, self.means, self.scales, self.flags, self.offsets)
+    def transform(self, data: Table) -> Floats:
+        x, numeric = self.table.transform(data), len(data.names)
+        pairs = zip(x.T[numeric:, :, None], self.table.levels, strict=True)
+        parts = [np.where(np.isnan(codes), np.nan, codes == np.arange(len(own))) for codes, own in pairs]
+        return np.hstack([x[:, :numeric], *parts])

@@ -96,19 +96,23 @@ class TermView:
     mode: int
     hashes: Array
     names: tuple[str, ...]
+    # Every term that stands in this many training texts is indexed, and no other. A fold must ask the
+    # same of its own rows, or it would know terms for being in the rows that it holds out.
+    fewest: int = 1
 
     @classmethod
-    def fit(cls, texts: list[str], mode: int = WORDS, fewest: int = 1) -> TermView:
-        """Indexes the terms that stand in at least `fewest` texts."""
+    def fit(cls, texts: list[str], mode: int = WORDS, most: int = _MOST_TERMS) -> TermView:
+        """Indexes up to `most` terms: those that stand in the most texts."""
         text, starts = encode(texts)
         hashes, facts = _collect(text, starts, mode, character_table())
-        order = np.argsort(-facts[:, 0], kind="stable")[:_MOST_TERMS]
+        order, most = np.argsort(-facts[:, 0], kind="stable"), min(most, _MOST_TERMS)
+        fewest = 1 if len(order) <= most else int(facts[order[most], 0]) + 1
         order = order[facts[order, 0] >= fewest]
         if mode != WORDS:
-            return cls(mode, hashes[order], ())
+            return cls(mode, hashes[order], (), fewest)
         raw = text.data
         words = (str(raw[start:end], "utf-8")[:100].lower() for start, end in facts[order, 2:].tolist())
-        return cls(mode, hashes[order], (*words, OTHER))
+        return cls(mode, hashes[order], (*words, OTHER), fewest)
 
     @cached_property
     def _table(self) -> tuple[Array, Array]:

@@ -12,6 +12,8 @@ import numpy as np
 from prevalent.arrays import Array, Ints, kernel
 
 WORDS, PAIRS, CHARACTERS = range(3)
+# Runs are taken from the start of a text only: in a long one, words say enough at a tenth of the cost.
+MOST_CHARACTERS = 1000
 
 _SPACE, _SIGN, _LETTER, _SYMBOL, _UNSPACED = range(5)
 _TABLE = 0x20000
@@ -103,7 +105,7 @@ def _characters(text: Array, table: Array, hashes: Array) -> int:
     one = _mix(_SEED, _SPACE)
     two = three = four = one
     count, seen, at, blank = 0, 1, 0, True
-    while at <= len(text):
+    while at <= len(text) and seen <= MOST_CHARACTERS:
         entry, length = np.int64(_SPACE), 1
         if at < len(text):
             entry, length = (np.int64(table[text[at]]), 1) if text[at] < 0x80 else _wide(text, at, table)
@@ -124,6 +126,7 @@ def _characters(text: Array, table: Array, hashes: Array) -> int:
 def buffers(starts: Ints, mode: int) -> tuple[Array, Array]:
     """Room for the terms of the longest text."""
     longest = (starts[1:] - starts[:-1]).max() if len(starts) > 1 else 0
+    longest = min(longest, MOST_CHARACTERS) if mode == CHARACTERS else longest
     spans = np.empty((1 if mode == CHARACTERS else longest + 1, 2), np.int32)
     return np.empty((1, 2, 4)[mode] * longest + 12, np.uint64), spans
 

@@ -13,6 +13,7 @@ from prevalent.arrays import Array, Floats, Ints
 from prevalent.errors import BadInputError
 from prevalent.mixtures import starts
 from prevalent.mixtures.em import Mixture, MixtureClassifier, Rows, Schedule, climb, restart
+from prevalent.mixtures.ridge import ridge_slopes
 from prevalent.state import stored
 
 
@@ -37,6 +38,9 @@ RECOMMENDED = Settings()
 CLASSIC = Settings(clusters=20, genes=None, tied=False)
 PRESETS = {"recommended": RECOMMENDED, "classic": CLASSIC}
 
+# Screening looks at a sample of the rows when there are more values than this.
+_MOST_SCREENED = 10_000_000
+
 
 @stored("gene-screen")
 @dataclass(frozen=True)
@@ -48,7 +52,8 @@ class Screen:
     spread: Floats
 
     def apply(self, x: Array) -> Floats:
-        return np.asarray((x[:, self.kept] - self.centre) / self.spread)
+        # Bounded, so that the square of a wild value stays finite.
+        return np.asarray((x[:, self.kept].clip(-1e30, 1e30) - self.centre) / self.spread).clip(-1e12, 1e12)
 
 
 @stored("gaussian-density")
@@ -145,12 +150,15 @@ class GaussianSteps:
 
 def learn_screen(rows: Rows, genes: int | None) -> Screen:
     """Drops variables that were never seen; with `genes`, keeps that many that part the classes best."""
+    if genes is not None and (stride := min(rows.x.size // _MOST_SCREENED, len(rows.y) // 1000)) > 1:
+        sample = np.concatenate([np.arange(part.start, part.stop, stride) for part in rows.by_class()])
+        rows = Rows(rows.x[sample], rows.y[sample], rows.weights[sample])
     kept = np.flatnonzero(~np.isnan(rows.x[rows.weights > 0]).all(axis=0))
     if not len(kept):
         raise BadInputError("Every value is missing, so there is nothing to learn. Check the data.")
     if genes is None:
         return Screen(kept, np.zeros(len(kept)), np.ones(len(kept)))
-    x = rows.x[:, kept].astype(np.float64)
+    x = rows.x[:, kept].astype(np.float64).clip(-1e30, 1e30)
     centre = (rows.weights @ np.nan_to_num(x)) / (rows.weights @ ~np.isnan(x))
     totals, squares, counts = np.split(
         rows.component_sums(rows.weights[:, None], _moments(x - centre)), 3, axis=1
@@ -173,13 +181,7 @@ def _most_telling(x: Floats, rows: Rows, count: int) -> Ints:
     """
     if x.shape[1] <= count:
         return np.arange(x.shape[1])
-    root = np.sqrt(rows.weights)[:, None]
-    members = np.eye(rows.n_classes)[rows.y]
-    x, targets = x * root, (members - rows.weights @ members / len(x)) * root
-    wide = x.shape[1] > len(x)
-    gram = x @ x.T if wide else x.T @ x
-    gram += (0.3 * gram.trace() / len(x) + 1e-12) * np.eye(len(gram))
-    slopes = x.T @ np.linalg.solve(gram, targets) if wide else np.linalg.solve(gram, x.T @ targets)
+    slopes = ridge_slopes(x, rows.y, rows.weights, 0.3)
     turn = np.argsort(np.argsort(-np.abs(slopes), axis=0, kind="stable"), axis=0).min(axis=1)
     return np.sort(np.argsort(turn, kind="stable")[:count])
 

@@ -15,6 +15,7 @@ from prevalent.errors import BadInputError
 from prevalent.mixtures import poisson_kernels as loops
 from prevalent.mixtures import starts
 from prevalent.mixtures.em import Mixture, MixtureClassifier, Rows, Schedule, climb, restart
+from prevalent.mixtures.specificity import specificity
 from prevalent.state import stored
 
 
@@ -113,10 +114,8 @@ class PoissonSteps:
         if self.count < words:
             self.by_word = x.tocsc()
             self.common = np.argsort(-totals, kind="stable")[: _CANDIDATES * self.count]
-            if self.exposed:
-                self._seed(np.eye(self.shape[1])[start] * weights[:, None], random)
-            else:
-                self.cluster = random.permutation(words) % self.count
+            words_drawn = random.choice(words, _CANDIDATES * self.count, p=smoothed / smoothed.sum())
+            self._seed(np.eye(self.shape[1])[start] * weights[:, None], words_drawn, random)
 
     def maximise(self, q: Floats) -> None:
         self._fit_rates(q)
@@ -157,8 +156,7 @@ class PoissonSteps:
         """The smoothed counts of a few words in every component: words x M."""
         return self.rows.component_sums(self._smoothed(q), self.by_word[:, words].tocsr()).T + self.alpha
 
-    def _seed(self, q: Floats, random: np.random.Generator) -> None:
-        words = random.choice(len(self.scale), _CANDIDATES * self.count, p=self.scale / self.scale.sum())
+    def _seed(self, q: Floats, words: Ints, random: np.random.Generator) -> None:
         profiles = self._word_counts(q, words) / self.scale[words, None]
         chosen = starts.seeds(np.sqrt(profiles), self.count, random)
         self.log_rates = np.log(profiles[np.resize(chosen, self.count)] / self._exposures(q))
@@ -202,25 +200,7 @@ def learn_weighting(rows: Rows, settings: Settings) -> Weighting:
         raise BadInputError("Every count is zero, so there is nothing to learn. Check the texts or counts.")
     position = np.where(kept, np.cumsum(kept) - 1, -1).astype(np.int32)
     idf = 1 + np.log((1 + x.shape[0]) / (1 + frequency))
-    return Weighting(position, (idf * _specificity(rows))[kept], settings.length)
-
-
-def _specificity(rows: Rows) -> Floats:
-    """Near 0 for a word that all classes use alike, and near 1 for a word of one class.
-
-    It is the root of one minus the entropy of the word's rows over classes of equal size. Five
-    imagined rows, spread evenly, keep a rare word from looking specific by chance.
-    """
-    classes, words = rows.n_classes, rows.x.shape[1]
-    total, information = np.zeros(words), np.zeros(words)
-    for part in rows.by_class():
-        x = rows.x[part]
-        uses = np.bincount(x.indices, x.data > 0, words) * len(rows.y) / x.shape[0]
-        share = (uses + 5) / classes
-        total += share
-        information += share * np.log(share)
-    entropy = np.log(total) - information / total
-    return np.asarray(np.sqrt(1.02 - entropy / np.log(max(classes, 2))))
+    return Weighting(position, (idf * specificity(x, rows.y))[kept], settings.length)
 
 
 def fit(

@@ -1,0 +1,98 @@
+"""Fits members over the same folds, weighs them by their out-of-fold scores, and refits those that count."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, partial
+from typing import Any, TypeVar
+
+import numpy as np
+
+from prevalent.arrays import Array, Ints
+from prevalent.classifiers import mixtures
+from prevalent.classifiers.narrow import thin
+from prevalent.classifiers.pool import Fitted, Pool, Progress
+from prevalent.classifiers.task import MAIN, Member, Recipe, Task
+from prevalent.quantify.calibration import Calibration
+from prevalent.quantify.scored import Scored
+
+T = TypeVar("T")
+
+# The pool has few parameters, so this many scores of each member settle them.
+_MOST_SCORES = 2_000_000
+# Each running fit holds a copy of its rows.
+_MOST_THREADS = 6
+
+
+@cache
+def _blas() -> Any:
+    import scipy.linalg  # noqa: F401  (It loads a BLAS of its own, which must be there to be found.)
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+def _run(jobs: Sequence[Callable[[], T]]) -> Iterator[T]:
+    """In order. The threads that BLAS may use go to whole fits instead, so results do not depend on them."""
+    from joblib import Parallel, delayed
+
+    threads = min(max((library["num_threads"] for library in _blas().info()), default=1), _MOST_THREADS)
+    with _blas().limit(limits=1):
+        yield from Parallel(threads, require="sharedmem", return_as="generator")(
+            delayed(job)() for job in jobs
+        )
+
+
+def _score_fold(recipe: Recipe, task: Task, held: Array, scores: Array) -> str:
+    """Writes the held rows' columns of `scores`, which is classes x rows."""
+    x, rest, rows = task.matrices[recipe.view], np.flatnonzero(~held), np.flatnonzero(held)
+    present, labels = np.unique(task.labels[rest], return_inverse=True)
+    if len(present) > 1:
+        own = recipe.learn(x[rest], labels, task.weights[rest]).scores(x[rows]).T
+        # Centred, so that single precision loses nothing to what all classes share.
+        own = own - own.mean(axis=0)
+        # A class whose rows are all in this fold cannot be learned from the others.
+        scores[:, rows] = own.min(axis=0)
+        scores[np.ix_(present, rows)] = own
+    return recipe.name
+
+
+def _learn(recipe: Recipe, task: Task) -> Member:
+    return recipe.learn(task.matrices[recipe.view], task.labels, task.weights)
+
+
+def _counts(recipe: Recipe, weight: float) -> bool:
+    return weight > 0 or recipe.explains
+
+
+def weigh(sources: list[Array], task: Task) -> Calibration:
+    if len(task.labels) * len(task.classes) <= _MOST_SCORES:
+        return Calibration.fit(sources, task.labels, task.weights)
+    rows, factors = thin(_MOST_SCORES // len(task.classes), task.seed, task.labels)
+    return Calibration.fit([s[:, rows] for s in sources], task.labels[rows], task.weights[rows] * factors)
+
+
+def fit_pool(recipes: list[Recipe], task: Task, folds: Ints, progress: Progress) -> Fitted:
+    masks = [folds == fold for fold in range(folds.max() + 1)]
+    sources = [np.zeros((len(task.classes), len(folds)), np.float32) for _ in recipes]
+    pairs = zip(recipes, sources, strict=True)
+    jobs = [partial(_score_fold, recipe, task, held, source) for recipe, source in pairs for held in masks]
+    total = len(jobs) + len(recipes)
+    for done, name in enumerate(_run(jobs), 1):
+        progress(done / total, f"cross-validating {name}")
+    whole = weigh(sources, task)
+    kept = [at for at, recipe in enumerate(recipes) if _counts(recipe, whole.weights[at])] or [0]
+    calibration = Calibration(whole.weights[kept], whole.biases)
+    recipes, members = [recipes[at] for at in kept], list[tuple[str, Member]]()
+    report: dict[str, Any] = {
+        "members": {r.name: float(w) for r, w in zip(recipes, calibration.weights, strict=True)}
+    }
+    for member, recipe in zip(
+        _run([partial(_learn, recipe, task) for recipe in recipes]), recipes, strict=True
+    ):
+        members.append((recipe.view, member))
+        report |= mixtures.report(member)
+        progress((len(jobs) + len(members)) / total, f"fitting {recipe.name}")
+    views = {name: task.views[name] for name in (MAIN, *(view for view, _ in members))}
+    explainer = next((at for at, recipe in enumerate(recipes) if recipe.explains), None)
+    pool = Pool(task.classes, views, tuple(members), calibration, explainer)
+    probabilities = calibration([sources[at] for at in kept])
+    return Fitted(pool, Scored(probabilities, probabilities), task.notes | report)
