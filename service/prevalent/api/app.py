@@ -9,7 +9,9 @@ from typing import Any
 from fastapi import FastAPI
 from fastapi.routing import APIRoute
 from starlette.exceptions import HTTPException
+from starlette.requests import Request
 from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp, Receive, Scope, Send
 from threadpoolctl import threadpool_limits
 
 from prevalent.api import about, dashboard, drift, metrics, models, scoring, training
@@ -47,6 +49,22 @@ class _DirectRoute(APIRoute):
 
 
 class _App(FastAPI):
+    def build_middleware_stack(self) -> ASGIApp:
+        framework, context = super().build_middleware_stack(), self.state.context
+        busiest = next(route for route in self.routes if isinstance(route, APIRoute))
+
+        async def dispatch(scope: Scope, receive: Receive, send: Send) -> None:
+            # The framework's layers would add a tenth to a small estimate, which needs none of them.
+            path = scope.get("path", "").removeprefix(scope.get("root_path", ""))
+            if scope.get("method") == "POST" and (found := busiest.path_regex.match(path)):
+                scope["path_params"] = found.groupdict()
+                response = await busiest.endpoint(Request(scope, receive))
+                await response(scope, receive, send)
+            else:
+                await framework(scope, receive, send)
+
+        return Gate(dispatch, context.service.settings, context.observers)
+
     def openapi(self) -> dict[str, Any]:
         document = super().openapi()
         context: Context = self.state.context
@@ -98,5 +116,4 @@ def create_app(settings: Settings, shared: Traffic | None = None) -> FastAPI:
         )
     app.mount("/docs/assets", StaticFiles(directory=about.STATIC))
     app.mount("/assets", dashboard.Assets())
-    app.add_middleware(Gate, settings=settings, observers=context.observers)
     return app

@@ -37,12 +37,14 @@ async def estimate(call: Call) -> Response:
     The batch enters the history only when `stream`, `time`, `time_column` or `times` is given.
     """
     key = call.idempotency_key
-    answer, recording = await _apply(
+    answer, record = await _apply(
         call, lambda version, source: batches.estimate(call.service, version, source, call.options, key)
     )
-    if recording:
-        # Shielded, so that a request cut short never cancels a write that others share.
-        answer |= await asyncio.shield(asyncio.wrap_future(recording))
+    if record:
+        # The other requests that have arrived are computed first. All then share one commit, and the
+        # writer does not fight them for the GIL.
+        await asyncio.sleep(0)
+        answer |= await asyncio.wrap_future(record())
     return _render(call, answer, tables.estimate_table)
 
 

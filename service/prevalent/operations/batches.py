@@ -1,5 +1,6 @@
 """What a trained version does with a batch."""
 
+from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any, NamedTuple
 
@@ -17,13 +18,13 @@ Answer = dict[str, Any]
 
 
 class Estimated(NamedTuple):
-    """An answer that may go out once `recording` has given the fields to add to it."""
+    """An answer that may go out once `record` has been called and has given the fields to add to it."""
 
     answer: Answer
-    recording: Future[Answer] | None = None
+    record: Callable[[], Future[Answer]] | None = None
 
     def result(self) -> Answer:
-        return self.answer | self.recording.result() if self.recording else self.answer
+        return self.answer | self.record().result() if self.record else self.answer
 
 
 def estimate(

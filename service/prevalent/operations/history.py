@@ -1,6 +1,8 @@
 """Recording batches, and reading and changing the history."""
 
+from collections.abc import Callable
 from concurrent.futures import Future
+from functools import partial
 from typing import Any
 
 from prevalent.batch import Batch
@@ -35,9 +37,11 @@ def record(
     source: Source,
     options: Options,
     key: str | None,
-) -> Future[Answer]:
+) -> Callable[[], Future[Answer]]:
+    """Sketches the batch. Calling the result hands it to the writer."""
     origin = Origin(version.name, version.number, version.id, version.model.quantifier)
-    return service.history.writer.submit(recording_of(origin, batch, scored, options, source.content, key))
+    recording = recording_of(origin, batch, scored, options, source.content, key)
+    return partial(service.history.writer.submit, recording)
 
 
 def _known(service: Service, name: str) -> str:

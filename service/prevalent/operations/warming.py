@@ -3,7 +3,8 @@
 from contextlib import suppress
 from typing import Any
 
-from prevalent.errors import BadInputError, PrevalentError
+from prevalent.errors import BadInputError
+from prevalent.logs import log_failure
 from prevalent.modelling.model import Model
 from prevalent.modelling.warm import warm as warm_methods
 from prevalent.operations.models import list_models
@@ -20,9 +21,11 @@ def warm(service: Service) -> None:
     warm_readers()
     sorts = {(model.get("kind"), model.get("classifier")): model for model in list_models(service)}
     for model in sorts.values():
-        # A damaged model is reported to whoever asks for it.
-        with suppress(PrevalentError):
+        try:
             rehearse(service.models.get(f"{model['name']}@{model['versions'][-1]}").model)
+        except Exception as error:
+            # One broken model must not keep the others from serving.
+            log_failure("model cannot be warmed", error, model=model["name"])
 
 
 def rehearse(model: Model) -> None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile
 
 import msgspec
 import numpy as np
@@ -86,8 +87,14 @@ def read_version(folder: Path) -> Version:
     for part in (TREE, ARRAYS):
         if not (folder / part).is_file() or _checksum(folder / part) != manifest.checksums.get(part):
             raise _damaged(folder, part)
-    with np.load(folder / ARRAYS, allow_pickle=False) as arrays:
-        model = unpack(json.loads((folder / TREE).read_bytes()), dict(arrays))
+    try:
+        with np.load(folder / ARRAYS, allow_pickle=False) as arrays:
+            model = unpack(json.loads((folder / TREE).read_bytes()), dict(arrays))
+    except (DamagedError, TypeError, KeyError, ValueError, BadZipFile):
+        raise DamagedError(
+            f"Version '{_reference(folder)}' holds parts that this release does not know. Upgrade Prevalent, "
+            "or train it again."
+        ) from None
     size = sum((folder / part).stat().st_size for part in (TREE, ARRAYS))
     return Version(folder.parent.name, int(folder.name), manifest.id, model, size)
 
