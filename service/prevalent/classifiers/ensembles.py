@@ -53,7 +53,7 @@ def boosting(levels: Levels, seed: int, x: Array, labels: Ints, weights: Floats)
     first, trees = size - expected.shape[1], []
     for round_ in model._predictors:
         for k, nodes in enumerate(predictor.nodes for predictor in round_):
-            parts = (nodes[name] for name in ("left", "right", "feature_idx", "num_threshold"))
+            parts = nodes["left"], nodes["right"], nodes["feature_idx"], nodes["num_threshold"]
             trees.append(Flat.of(Tree(nodes["is_leaf"] > 0, *parts, nodes["value"][:, None], first + k)))
     member = Trees.of(design, trees, np.append(np.zeros(first), model._baseline_prediction))
     _check(member.sums(sample)[:, first:], expected)

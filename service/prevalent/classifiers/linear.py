@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
+import numpy as np
+
 from prevalent.arrays import Array, Floats, Ints
 from prevalent.classifiers import solvers, terms
 from prevalent.classifiers.task import Recipe, Task
@@ -19,7 +21,7 @@ class Linear:
     biases: Floats
 
     def scores(self, x: Array) -> Floats:
-        return self.design(x) @ self.weights + self.biases
+        return np.asarray(self.design(x) @ self.weights + self.biases)
 
 
 def logistic(levels: Levels, x: Array, labels: Ints, weights: Floats, strength: float = 1.0) -> Linear:

@@ -18,7 +18,7 @@ _PIECE = 8192
 def _dense(x: Matrix, columns: Ints) -> Floats:
     if isinstance(x, np.ndarray):
         return x.take(columns, axis=1)
-    return np.log1p(x[:, columns].toarray(), dtype=np.float64)
+    return np.asarray(np.log1p(x[:, columns].toarray(), dtype=np.float64))
 
 
 @stored("member.narrowed")

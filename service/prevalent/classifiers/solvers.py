@@ -121,7 +121,7 @@ def _margin(
                 worst = max(worst, abs(slope))
                 duals[row] += change
                 push = np.float32(change * signs[row])
-                bias += push
+                bias += change * signs[row]
                 for at in range(len(own)):
                     found[np.uint32(places[at])] += push * own[at]
         if worst < 0.05 and sweep % 3 == 0:

@@ -12,6 +12,9 @@ from prevalent.state import stored
 
 # Rows that descend a tree side by side, so that the processor overlaps their memory fetches.
 _LANES = 64
+_BLOCK = 256
+# Up to this many nodes a tree, trying them all on a full block is quicker than following each row.
+_SMALL = 80
 
 
 @dataclass(frozen=True)
@@ -113,6 +116,42 @@ def _walk(
                         at += np.uint64(1)
 
 
+@kernel
+def _sweep(
+    x: Array,
+    roots: Ints,
+    steps: Array,
+    thresholds: Array,
+    ends: Array,
+    classes: Array,
+    values: Array,
+    out: Floats,
+) -> None:
+    """What `_walk` does, for small trees: every node is put to a block of rows, with vector instructions."""
+    cells, places = np.zeros((x.shape[1], _BLOCK), np.float32), np.empty(_BLOCK, np.int32)
+    sums = np.empty((out.shape[1], _BLOCK))
+    for start in range(0, len(x), _BLOCK):
+        count = min(_BLOCK, len(x) - start)
+        for lane in range(count):
+            for column in range(x.shape[1]):
+                cells[column, lane] = x[start + lane, column]
+        sums[:] = 0
+        for tree in range(len(roots) - 1):
+            places[:] = 0
+            for node in range(roots[tree], roots[tree + 1]):
+                here, left = np.int32(node - roots[tree]), np.int32(steps[node, 0])
+                if left != here:
+                    own, threshold = cells[steps[node, 1]], thresholds[node]
+                    for lane in range(_BLOCK):
+                        following = np.int32(left + np.int32(own[lane] > threshold))
+                        places[lane] = following if places[lane] == here else places[lane]
+                for at in range(ends[node], ends[node + 1]):
+                    total, value = sums[classes[at]], np.float64(values[at])
+                    for lane in range(_BLOCK):
+                        total[lane] += value if places[lane] == here else 0.0
+        out[start : start + count] += sums[:, :count].T
+
+
 @stored("member.trees")
 @dataclass(frozen=True)
 class Trees:
@@ -141,7 +180,9 @@ class Trees:
     def sums(self, design: Array) -> Floats:
         out = np.empty((len(design), len(self.base)))
         out[:] = self.base
-        _walk(design, self.roots, self.steps, self.thresholds, self.ends, self.classes, self.values, out)
+        small = len(self.steps) <= _SMALL * (len(self.roots) - 1) and len(design) >= _BLOCK // 3
+        loop = _sweep if small else _walk
+        loop(design, self.roots, self.steps, self.thresholds, self.ends, self.classes, self.values, out)
         return out
 
     def scores(self, x: Array) -> Floats:

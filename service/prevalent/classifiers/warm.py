@@ -19,4 +19,6 @@ def warm() -> None:
     design = Ramps.fit(x, (), 2).design
     steps, thresholds = np.zeros((1, 2), np.uint32), np.full(1, np.inf, np.float32)
     stump = Flat(steps, thresholds, np.ones(1, np.int64), np.zeros(1, np.uint16), np.ones(1, np.float32))
-    Trees.of(design, [stump], np.zeros(2)).scores(x)
+    # A few rows and many rows take different loops.
+    for rows in (x, np.zeros((1000, 2))):
+        Trees.of(design, [stump], np.zeros(2)).scores(rows)

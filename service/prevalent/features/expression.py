@@ -90,7 +90,7 @@ class Transform:
         outside = (looks < self.usual[0] - _MARGINS) | (looks > self.usual[1] + _MARGINS)
         # The spread and the signs of a handful of genes say nothing; their level has more leeway too.
         seen, far = (~np.isnan(values)).sum(axis=1), np.abs(looks[:, 1]) > np.abs(self.usual[:, 1]).max() + 20
-        return np.where(seen < 20, far, outside.any(axis=1))
+        return np.asarray(np.where(seen < 20, far, outside.any(axis=1)))
 
     def describe(self) -> str:
         if self.scale == "as given":
@@ -149,7 +149,8 @@ def _at_depth(x: Floats, scale: Scale, raw: Profile) -> Floats:
     if scale != "counts" or x.shape[1] < _FEWEST_TO_NORMALISE:
         return x
     found, expected = raw.compare(x)
-    return x * np.divide(expected[0], found[0], out=np.ones(len(x)), where=found[0] > 0)[:, None]
+    factors: Floats = np.divide(expected[0], found[0], out=np.ones(len(x)), where=found[0] > 0)
+    return x * factors[:, None]
 
 
 def _logs(x: Floats, offset: float) -> Floats:

@@ -49,19 +49,19 @@ def encode(texts: list[str]) -> tuple[Array, Ints]:
 
 
 @kernel
-def _mix(state: np.uint64, value: int) -> np.uint64:
+def _mix(state: np.uint64, value: int | np.int64) -> np.uint64:
     state = (state ^ np.uint64(value)) * _PRIME
     return state ^ (state >> np.uint64(32))
 
 
 @kernel
-def _wide(text: Array, at: int, table: Array) -> tuple[int, int]:
+def _wide(text: Array, at: int, table: Array) -> tuple[np.int64, int]:
     """The table entry of the character of several bytes at `at`, and its length."""
     length = 2 if text[at] < 0xE0 else 3 if text[at] < 0xF0 else 4
     point = np.int64(text[at]) & (0xFF >> (length + 1))
     for following in range(at + 1, at + length):
         point = point << 6 | (text[following] & 0x3F)
-    return (np.int64(table[point]) if point < _TABLE else point * 8 + _UNSPACED), length  # type: ignore[return-value]
+    return (np.int64(table[point]) if point < _TABLE else point * 8 + _UNSPACED), length
 
 
 @kernel

@@ -21,7 +21,8 @@ def _entropies(values: Array, columns: Array, starts: Array, order: Ints, sizes:
                 totals[word] += share - floor
                 information[word] += share * np.log(share) - floor * np.log(floor)
                 uses[word] = 0
-    return np.log(totals) - information / totals
+    entropies: Floats = np.log(totals) - information / totals
+    return entropies
 
 
 def specificity(x: Matrix, labels: Ints) -> Floats:
