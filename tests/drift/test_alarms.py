@@ -51,7 +51,8 @@ def test_a_new_version_keeps_the_reference_and_is_not_drift(model):
     for seed in range(1, 5):
         model.trained(samples.scores(200, seed=seed)).days([0.2], first=9 + seed, count=20_000)
     model.days([0.5], first=14)
-    assert model.column("state")[10:] == ["steady"] * 4 + ["drift"]
+    assert model.column("drift")[10:] == [False] * 4 + [True]
+    assert len({point["reference"]["yes"] for point in model.points()[10:]}) == 1
 
 
 def test_a_version_with_other_classes_learns_its_own_reference(model):

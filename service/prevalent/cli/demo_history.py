@@ -10,23 +10,26 @@ from prevalent.wire import to_json
 _DAYS = 30
 _BAD_DAYS = 6
 _DAY = 86_400
-_ROWS = {"Americas": 260, "Asia": 160, "Europe": 220}
-_USUAL = {"billing": 0.52, "login": 0.33, "outage": 0.15}
-_BAD = {"billing": 0.26, "login": 0.16, "outage": 0.58}
+_ROWS = {"Americas": 500, "Asia": 300, "Europe": 500}
+_USUAL = {"billing": 0.58, "login": 0.30, "outage": 0.12}
+_BAD = {"billing": 0.20, "login": 0.10, "outage": 0.70}
 
 
 def fill_history(local: Local, model: str) -> None:
     rng, now = random.Random(0), int(time.time())
-    for stream, scale in (("email", 1.0), ("chat", 0.6)):
+    for stream, scale in (("default", 1.0), ("chat", 0.4)):
         body: dict[str, list[object]] = {"texts": [], "times": [], "segments": []}
         for ago in range(_DAYS):
             for region, rows in _ROWS.items():
-                shares = _BAD if (stream, region) == ("email", "Europe") and ago < _BAD_DAYS else _USUAL
+                shares = _BAD if (stream, region) == ("default", "Europe") and ago < _BAD_DAYS else _USUAL
                 size = round(rows * scale * rng.uniform(0.7, 1.3))
                 # Drawn, so that days differ as real ones do.
                 drawn = rng.choices(list(shares), list(shares.values()), k=size)
                 day = {topic: drawn.count(topic) / size for topic in shares}
                 texts = tickets(day, size, rng.randrange(10**6))["texts"]
+                # People who write during an outage word it differently, which the dashboard shows too.
+                if shares is _BAD:
+                    texts = [text.replace("Good morning,", "Urgent:") for text in texts]
                 body["texts"] += texts
                 body["times"] += [1000 * (now - ago * _DAY)] * len(texts)
                 body["segments"] += [region] * len(texts)

@@ -24,6 +24,8 @@ LEAST_WINDOWS, MOST_WINDOWS = 5, 10
 RECENT = 30
 _FALSE_ALARMS = 0.005
 _MIN_CHANGE = 0.02
+# One sound window in a hundred fails the fit check by chance, and that must not hide a real shift.
+_SURE_MISFIT = 0.001
 
 
 @dataclass(eq=False, slots=True)
@@ -48,7 +50,9 @@ class Observed:
         return self._variance
 
     def counts(self, settings: StreamSettings) -> bool:
-        return self.estimate.n >= settings.min_rows and self.estimate.fit.ok
+        """Whether its shares are sound enough to compare."""
+        fit = self.estimate.fit
+        return self.estimate.n >= settings.min_rows and (fit.ok or fit.p_value > _SURE_MISFIT)
 
 
 @dataclass(frozen=True)
@@ -130,13 +134,13 @@ def judge(
     estimate = now.estimate
     if estimate.n < settings.min_rows:
         return Verdict("few_rows")
-    if not estimate.fit.ok:
+    if not now.counts(settings):
         return Verdict("poor_fit")
     classes, noise = estimate.classes, estimate.noise
     shares = zip(classes, estimate.prevalence.tolist(), strict=True)
     above = [name for name, share in shares if share > settings.above.get(name, 1)]
     if reference is None or not reference.ready:
-        return Verdict("drift" if above else "learning", above, above)
+        return Verdict("drift" if above else "learning" if estimate.fit.ok else "poor_fit", above, above)
     change = np.abs(estimate.raw - reference.mean)
     least = (
         np.minimum(_MIN_CHANGE, reference.shares / 2) if settings.min_change is None else settings.min_change
@@ -149,7 +153,7 @@ def judge(
     if len(classes) == 2:
         moved[:] = moved.any()
     changed = [name for name, flag in zip(classes, moved, strict=True) if flag or name in above]
-    return Verdict("drift" if changed else "steady", changed, above)
+    return Verdict("drift" if changed else "steady" if estimate.fit.ok else "poor_fit", changed, above)
 
 
 def first_references(windows: Iterable[Observed], settings: StreamSettings) -> list[tuple[int, Reference]]:

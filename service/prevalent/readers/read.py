@@ -69,13 +69,11 @@ def chunks(path: Path, options: Options, schema: Schema, limits: Limits = DEFAUL
 
 
 def warm() -> None:
-    """Loads what a first large body would otherwise wait for."""
-    import numpy as np
-
-    from prevalent.readers import csv_scan, json_scan
+    """Loads what the first body of any format would otherwise wait for."""
+    from prevalent.readers import binary, json_scan, sparse  # noqa: F401
 
     json_scan.scan(b"[]", 1, 1)
-    csv_scan.is_regular(np.frombuffer(b"a\n", dtype=np.uint8), ord(","), 1)
+    read(Source(b"x,label\n" + b"1.5,a\n" * 6000), {})
 
 
 _NO_ROWS = "The data has no rows. Send at least one."

@@ -65,7 +65,7 @@ function classTable({ classes, training, quality }) {
     "Classes",
     table(
       "Classes",
-      ["Class", "Training rows", "Share", "Smallest share seen in 1,000 rows"],
+      ["Class", "Training rows", "Share", "Detectable in 1,000 rows"],
       classes.map(row),
     ),
   );

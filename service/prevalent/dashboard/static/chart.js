@@ -146,7 +146,7 @@ function frame(spans, tz, paint, { extent, top, times, values, size }) {
     padding: [8, 18, times ? 0 : 8, 0],
     scales: { x: { range: extent ?? [spans[0].from, spans.at(-1).to] }, y: { range: [0, top] } },
     axes: [
-      { ...axis, show: times, grid: { show: false }, size: 26, space: 72, values: timeLabels(tz) },
+      { ...axis, show: times, grid: { show: false }, size: 30, gap: 10, space: 72, values: timeLabels(tz) },
       { ...axis, size, space: 30, values: (plot, ticks) => ticks.map(values) },
     ],
   };
