@@ -6,6 +6,7 @@ and with no copy of the data, which makes a cross-validation several times quick
 
 from collections import deque
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -57,42 +58,61 @@ def _descend(
     return point
 
 
+def _inverse_curvature(x: Matrix, mean: Array, curves: Array, strength: float) -> Callable[[Array], Array]:
+    """A guess at the inverse Hessian that all classes share, from each row's curvature."""
+    width = x.shape[1]
+    if isinstance(x, np.ndarray) and width <= _MOST_PRECONDITIONED:
+        stride = 1 + len(x) // max(1000, 10 * width)
+        sample = np.ones((len(x[::stride]), width + 1))
+        sample[:, :-1] = x[::stride] - mean
+        sample *= np.sqrt(stride * curves[::stride, None])
+        inverse = np.linalg.inv(sample.T @ sample + np.eye(width + 1) / strength)
+        return partial(np.matmul, inverse.astype(np.float32))
+    if isinstance(x, np.ndarray):
+        squares = np.einsum("i,ij,ij->j", curves, x, x)
+    else:
+        squares = type(x)((x.data**2, x.indices, x.indptr), shape=x.shape).T @ curves
+    # Columns move together, so the diagonal is only trusted in part.
+    diagonal = np.append(1 / strength + 0.2 * squares, curves.sum())
+    return partial(np.multiply, (1 / diagonal[:, None]).astype(np.float32))
+
+
 def logistic(x: Matrix, labels: Ints, weights: Floats, strength: float) -> tuple[Array, Floats]:
     """Multinomial logistic regression on a float32 matrix; `strength` is scikit-learn's C."""
     size, rows = int(labels.max()) + 1, np.arange(len(labels))
     free, mass = 1 if size == 2 else size, weights.astype(np.float32)
-    dense, transposed = isinstance(x, np.ndarray), x.T
+    own, transposed = labels * len(rows) + rows, x.T
     # Fitted about the mean row, so that the biases do not pull against every weight.
     mean = (transposed @ mass / mass.sum()).astype(np.float32)
 
-    def loss(point: Array) -> tuple[float, Array]:
-        slopes = point[:-1]
+    def log_scores(point: Array) -> Array:
         logits = np.zeros((size, len(rows)), np.float32)
-        logits[-free:] = (x @ slopes).T + (point[-1] - mean @ slopes)[:, None]
+        logits[-free:] = (x @ point[:-1]).T
+        logits[-free:] += (point[-1] - mean @ point[:-1])[:, None]
         logits -= logits.max(axis=0)
-        errors = np.exp(logits.clip(-50))
+        return logits
+
+    def curvature(point: Array) -> Array:
+        shares = np.exp(log_scores(point).clip(-20))
+        shares /= shares.sum(axis=0)
+        return np.asarray((shares * (1 - shares)).mean(axis=0) + 1e-4)
+
+    def loss(point: Array) -> tuple[float, Array]:
+        slopes, logits = point[:-1], log_scores(point)
+        errors = np.exp(np.maximum(logits, -50))
         totals = errors.sum(axis=0)
-        value = weights @ (np.log(totals) - logits[labels, rows]) + np.vdot(slopes, slopes) / (2 * strength)
+        value = weights @ (np.log(totals) - logits.take(own)) + np.vdot(slopes, slopes) / (2 * strength)
         errors *= mass / totals
-        errors[labels, rows] -= mass
+        errors.ravel()[own] -= mass
         slope = np.empty_like(point)
         slope[-1] = errors[-free:].sum(axis=1)
         slope[:-1] = transposed @ errors[-free:].T + slopes / strength - mean[:, None] * slope[-1]
         return float(value), slope
 
-    # A fitted row adds about this much curvature, shared among the classes.
-    curve, width = 0.1 / free, x.shape[1]
-    if dense and width <= _MOST_PRECONDITIONED:
-        sample = x[:: 1 + len(rows) // 20_000] - mean.astype(np.float64)
-        hessian = np.diag([*np.full(width, 1 / strength), curve * len(rows)])
-        hessian[:-1, :-1] += curve * len(rows) / len(sample) * (sample.T @ sample)
-        guess, apply = np.linalg.inv(hessian).astype(np.float32), np.matmul
-    else:
-        squares = np.einsum("ij,ij->j", x, x) if dense else np.bincount(x.indices, x.data**2, width)
-        diagonal = np.append(1 / strength + 0.2 * curve * squares, curve * len(rows))
-        guess, apply = (1 / diagonal[:, None]).astype(np.float32), np.multiply  # type: ignore[assignment]
-    start = np.zeros((width + 1, free), np.float32)
-    best = _descend(loss, start, lambda step: apply(guess, step), 3e-6 * len(rows))
+    best = np.zeros((x.shape[1] + 1, free), np.float32)
+    # A rough fit shows which rows lie near a border. They shape the loss, and so the steps of the fine fit.
+    for gain in (1e-2, 1e-5):
+        best = _descend(loss, best, _inverse_curvature(x, mean, mass * curvature(best), strength), gain * len(rows))
     return _both_classes(best[:-1], best[-1] - mean @ best[:-1])
 
 
