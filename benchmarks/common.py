@@ -92,6 +92,7 @@ def quapy_methods(x, labels, train, names=("EMQ", "PACC", "KDEyML"), classifier=
     for name in names:
         method = getattr(aggregative, name)(classifier, fit_classifier=False)
         hard = name in ("CC", "ACC")
+        method.train_prevalence = shares(labels[train], held_out.shape[1])
         method.aggregation_fit(held_out.argmax(axis=1) if hard else held_out, labels[train])
         outputs = probabilities.argmax(axis=1) if hard else probabilities
         methods[name] = lambda rows, method=method, outputs=outputs: method.aggregate(outputs[rows])

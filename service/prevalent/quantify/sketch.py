@@ -11,9 +11,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from prevalent.arrays import Floats, Ints, kernel
-from prevalent.quantify.linear import top_class
 from prevalent.quantify.scored import Reference
 from prevalent.state import stored
+
+_CELLS = 400
+# Log-odds beyond this all fall in the last cell.
+_WIDEST = 8.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,14 +44,20 @@ class Summary:
 
 
 @kernel
-def _codes(posteriors: Floats, prior: Floats, levels: int) -> Ints:
-    likelihoods = posteriors / prior.reshape(-1, 1)
-    codes, totals = top_class(likelihoods), likelihoods.sum(axis=0)
-    even = np.log(len(prior) - 1)
-    for i in range(len(codes)):
-        top = likelihoods[codes[i], i]
-        odds = np.log(top / max(totals[i] - top, 1e-12 * top)) + even
-        codes[i] = codes[i] * levels + min(max(int(odds * levels / (8 + even)), 0), levels - 1)
+def _codes(posteriors: Floats, prior: Floats, rivals: int, levels: int) -> Ints:
+    size, rows = posteriors.shape
+    codes = np.empty(rows, np.int64)
+    for i in range(rows):
+        top = second = 0
+        best = following = -1.0
+        for k in range(size):
+            likelihood = posteriors[k, i] / prior[k]
+            if likelihood > best:
+                top, best, second, following = k, likelihood, top, best
+            elif likelihood > following:
+                second, following = k, likelihood
+        level = int(np.log(best / max(following, 1e-12 * best)) * levels / _WIDEST)
+        codes[i] = (top * rivals + (second - (second > top)) % rivals) * levels + min(level, levels - 1)
     return codes
 
 
@@ -64,27 +73,33 @@ def _cell_sums(posteriors: Floats, weights: Floats, codes: Ints, cells: int) -> 
 @stored("codebook")
 @dataclass(frozen=True)
 class Codebook:
-    """Cells by likeliest class and by even steps of its log-odds."""
+    """Cells by likeliest class, by its nearest rival (unless classes are many), and by their log-odds."""
 
     prior: Floats
+    rivals: int
     levels: int
     # classes x cells: the point about which each cell's responsibilities are taken as linear.
     anchors: Floats
 
     @classmethod
     def fit(cls, reference: Reference) -> Codebook:
-        prior, size = reference.prior, len(reference.prior)
-        levels = int(np.clip(400 // size, 1, 32))
+        prior, size, rows = reference.prior, len(reference.prior), reference.rows.calibrated
+        rivals = size - 1 if size <= 10 else 1
+        levels = int(np.clip(_CELLS // (size * rivals), 1, 32))
         # A point in the middle of each cell stands in where no training row falls.
-        odds = np.exp((np.arange(levels) + 0.5) * (8 + np.log(size - 1)) / levels)
-        middles = prior[:, None] * np.where(np.repeat(np.eye(size), levels, axis=1), np.tile(odds, size), 1)
-        rows = reference.rows.calibrated
-        codes = _codes(rows, prior, levels)
-        sums = _cell_sums(rows, np.ones(len(codes)), codes, size * levels) + middles / middles.sum(axis=0)
-        return cls(prior, levels, sums / sums.sum(axis=0))
+        top, rival, level = np.unravel_index(
+            cells := np.arange(size * rivals * levels), (size, rivals, levels)
+        )
+        middles = np.full((size, len(cells)), 0.2 if rivals > 1 else 1.0)
+        middles[rival + (rival >= top), cells] = 1.0
+        middles[top, cells] = np.exp((level + 0.5) * _WIDEST / levels)
+        middles *= prior[:, None]
+        sums = _cell_sums(rows, np.ones(rows.shape[1]), _codes(rows, prior, rivals, levels), len(cells))
+        sums += middles / middles.sum(axis=0)
+        return cls(prior, rivals, levels, sums / sums.sum(axis=0))
 
     def codes(self, posteriors: Floats) -> Ints:
-        return _codes(posteriors, self.prior, self.levels)
+        return _codes(posteriors, self.prior, self.rivals, self.levels)
 
     def sketch(self, summary: Summary) -> Floats:
         codes = self.codes(summary.posteriors)
