@@ -29,6 +29,9 @@ def fit_classifier(name: str, task: Task, folds: Ints, progress: Progress) -> Fi
     return fit_pool(recipes, task, folds, progress)
 
 
-def default_folds(rows: int) -> int:
-    """More folds bring the fold models closer to the one that serves; large data needs fewer."""
-    return 10 if rows <= 2000 else 5 if rows <= 100_000 else 3
+def default_folds(rows: int, kind: str = "table") -> int:
+    """More folds bring the fold models closer to the one that serves; large data needs fewer.
+
+    A classifier of words goes on improving with every row for longer, and its folds cost less.
+    """
+    return 10 if rows <= (10_000 if kind in ("text", "counts") else 2000) else 5 if rows <= 100_000 else 3
