@@ -157,5 +157,5 @@ class Model:
         return self.scorer.clusters()
 
     def reduce(self, batch: Batch) -> dict[str, Any]:
-        pieces = [self.scorer.reduce(data) for data in _pieces(batch)]
-        return {"ids": batch.ids, "columns": pieces[0][0], "statistics": np.vstack([p[1] for p in pieces])}
+        columns, statistics = self.scorer.reduce(batch.data)
+        return {"ids": batch.ids, "columns": columns, "statistics": statistics}

@@ -9,22 +9,24 @@ import numpy as np
 
 from prevalent.arrays import Array, Floats, Ints
 from prevalent.errors import listing
-from prevalent.quantify.blend import blend, doubt, selected_shares
+from prevalent.quantify.blend import blend, doubt, segment_shares
 from prevalent.quantify.estimate import Estimate, Moved, Shift
 from prevalent.quantify.fit import Cells, Expected, cell_shares
-from prevalent.quantify.interval import Noise, z_score
+from prevalent.quantify.interval import Noise, widened, z_score
 from prevalent.quantify.moments import class_means, focus, moment_step, noise_at, responsibilities
 from prevalent.quantify.scored import Reference
 from prevalent.quantify.segments import Mix, Segments, Weighting
 from prevalent.quantify.sketch import Codebook, Summary
-from prevalent.quantify.tilt import THRESHOLD, surprises, tilt
+from prevalent.quantify.tilt import THRESHOLD, Tilt, surprises, tilt
 from prevalent.quantify.watch import unpack_markers
 
+_LABEL = "Label a random 50 or more of its rows and send them with label= (the rest empty) for an interval that holds."
 MISFIT = (
     "No mixture of the training classes explains this batch, so trust neither the estimate nor its interval. "
-    "It may hold a new class or another kind of row. Label a random 50 or more of its rows and send them "
-    "with label= (the rest empty) for an interval that holds anyway."
+    f"It may hold a new class or another kind of row. {_LABEL}"
 )
+# An interval this wide comes with a word on how to narrow it.
+_VAGUE = 0.3
 
 
 @dataclass(frozen=True)
@@ -39,45 +41,44 @@ class Auto:
     excess: dict[str, dict[str, float]]
 
     def __call__(self, batch: Summary, confidence: float, target: str, segment: str | Mix | None) -> Estimate:
-        reference, size, population = self.reference, batch.size, target == "population"
         values, seen = self._responsibilities(batch)
-        expected, used, factors = self._for_segment(segment)
-        moments = moment_step(values, used.weights, reference.starts, seen)
-        frequencies, tilted = batch.markers / batch.total, None
-        scores, _ = surprises(frequencies, expected.markers, moments.shares, expected.sizes, size)
+        expected, used = self._for_segment(segment)
+        moments = moment_step(values, used.weights, self.reference.starts, seen)
+        frequencies, cells = batch.markers / batch.total, batch.cells / batch.total
+        scores, _ = surprises(frequencies, expected.markers, moments.shares, expected.sizes, batch.size)
         if len(scores) and np.abs(scores).max() > THRESHOLD:
-            first = moments.shares
-            tilted = tilt(reference, self._marks, self._features, values, seen, frequencies, size, first)
-            moments, used, factors = tilted.moments, Weighting(tilted.weights, tilted.sizes), tilted.factors
-
-        kind, shares, raw = "features" if tilted else "prior", moments.shares, moments.raw
-        by = ("time", "segment") if used is self._plain or tilted else ("time",)
-        excess = max(self.excess.get(name, {}).get(kind, 0.0) for name in by)
-        noise = Noise(moments.within, used.sizes, size, moments.identified, np.full(len(seen), excess))
-        interval = noise.interval(shares, confidence, population)
-        verdict = self.cells.check(
-            batch.cells / batch.total, size, shares, expected, tilted and self._expect(used)
-        )
-        shift = Shift()
-        if factors is not None and not self.doubts:
-            variance = np.where(moments.identified, noise.variances(shares, False).sum(axis=0), 1.0)
-            selected = selected_shares(reference, factors, batch.mean)
-            both = blend(
-                reference, selected, shares, variance + (doubt(tilted, first) if tilted else 0), confidence
+            tilted = tilt(
+                self.reference,
+                self._marks,
+                self._features,
+                values,
+                seen,
+                frequencies,
+                batch.size,
+                moments.shares,
             )
-            shares = both.shares
-            if tilted:
-                raw, noise = shares, replace(noise, extra=both.variance + excess)
-                sampling = (shares * (1 - shares) + 1 / size) / size * (1 if population else 0.5)
-                half = z_score(confidence) * np.sqrt(noise.extra + sampling)
-                interval = np.column_stack((shares - half, shares + half)).clip(0, 1)
-        if tilted:
-            usual = shares @ self._usual.markers
+            shares, interval, noise = self._features_moved(batch, tilted, moments.shares, confidence, target)
+            after = self._expect(Weighting(tilted.weights, tilted.sizes))
+            verdict = self.cells.check(cells, batch.size, tilted.moments.shares, expected, after)
+            usual = shares @ expected.markers
             moved = (Moved(*self.markers[m], float(usual[m]), float(frequencies[m])) for m in tilted.found)
-            shift = Shift(kind, tuple(moved))
+            shift, raw = Shift("features", tuple(moved)), shares
+        else:
+            excess = self._excess("prior", ("time", "segment") if used is self._plain else ("time",))
+            noise = Noise(moments.within, used.sizes, batch.size, moments.identified, excess)
+            shares, raw, shift = moments.shares, moments.raw, Shift()
+            interval = noise.interval(shares, confidence, target == "population")
+            verdict = self.cells.check(cells, batch.size, shares, expected, None)
+            if self.segments is not None and isinstance(segment, str) and used is not self._plain:
+                selected = segment_shares(self.reference, self.segments.own_rows(segment), batch.mean)
+                shares = blend(self.reference, selected, shares, noise.total(shares), excess, 0)[0]
+                interval = widened(interval, shares)
         warnings = [*self.doubts] if verdict.ok else [*self.doubts, MISFIT]
-        found = Estimate(
-            reference.classes,
+        if shift.moved and verdict.ok and np.ptp(interval, axis=1).max() > _VAGUE:
+            warnings.append(f"Too much has moved for a close estimate. {_LABEL}")
+        classes = self.reference.classes
+        return Estimate(
+            classes,
             "auto",
             batch.rows,
             shares,
@@ -90,15 +91,47 @@ class Auto:
             raw,
             noise,
         )
-        return found if factors is None else found.holding(shares)
+
+    def _features_moved(
+        self, batch: Summary, tilted: Tilt, first: Floats, confidence: float, target: str
+    ) -> tuple[Floats, Floats, Noise]:
+        moments, excess = tilted.moments, self._excess("features", ("time", "segment"))
+        noise = Noise(moments.within, tilted.sizes, batch.size, moments.identified, excess)
+        shares, variance = blend(
+            self.reference,
+            batch.mean,
+            moments.shares,
+            noise.total(moments.shares),
+            doubt(tilted, first),
+            len(tilted.path),
+        )
+        # Even the right probabilities leave these rows' own classes to chance.
+        sampling = (
+            (shares * (1 - shares) + 1 / batch.size) / batch.size * (1 if target == "population" else 0.5)
+        )
+        half = np.where(self._confused, 1.0, z_score(confidence) * np.sqrt(variance + excess + sampling))
+        interval = np.column_stack((shares - half, shares + half)).clip(0, 1)
+        # The blend's variance already holds the tilt's noise, which can be many times larger.
+        return shares, interval, replace(self._even_noise, rows=batch.size, extra=variance + excess)
+
+    def _excess(self, kind: str, backtests: tuple[str, ...]) -> Floats:
+        found = [self.excess[name][kind] for name in backtests if name in self.excess]
+        return np.full(len(self.reference.classes), max(found, default=0.0))
 
     @cached_property
     def doubts(self) -> list[str]:
-        size = len(self.reference.classes)
-        confused = noise_at(self.reference, np.full(size, 1 / size)).confused()
-        names = [name for name, bad in zip(self.reference.classes, confused, strict=True) if bad]
+        names = [name for name, bad in zip(self.reference.classes, self._confused, strict=True) if bad]
         remedy = "Add labelled rows or better features, or merge classes."
         return [f"The model cannot tell {listing(names)} from the other classes. {remedy}"] if names else []
+
+    @cached_property
+    def _even_noise(self) -> Noise:
+        size = len(self.reference.classes)
+        return noise_at(self.reference, np.full(size, 1 / size))
+
+    @cached_property
+    def _confused(self) -> Array:
+        return self._even_noise.confused()
 
     def _responsibilities(self, batch: Summary) -> tuple[Floats, Floats]:
         """Those of the training rows, and their mean over the batch."""
@@ -110,17 +143,13 @@ class Auto:
         seen = responsibilities(batch.posteriors, theirs, factors) @ batch.weights / batch.total
         return responsibilities(known, ours, factors), seen
 
-    def _for_segment(self, segment: str | Mix | None) -> tuple[Expected, Weighting, Floats | None]:
-        """What to expect of the batch, the weights for the moment step, and one segment's own rows."""
+    def _for_segment(self, segment: str | Mix | None) -> tuple[Expected, Weighting]:
+        """What to expect of the batch, and the training rows' weights for the moment step."""
         mix = {segment: self.reference.prior} if isinstance(segment, str) else segment
         if not mix or self.segments is None or not any(map(self.segments.knows, mix)):
-            return self._usual, self._plain, None
+            return self._usual, self._plain
         alone, shrunk = self.segments.weightings(self.reference, mix)
-        return (
-            self._expect(alone),
-            shrunk,
-            self.segments.factors(segment) if isinstance(segment, str) else None,
-        )
+        return self._expect(alone), shrunk
 
     def _expect(self, weighting: Weighting) -> Expected:
         starts, sizes = self.reference.starts, np.minimum(weighting.sizes, self.reference.sample_sizes)

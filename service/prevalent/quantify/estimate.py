@@ -1,9 +1,7 @@
 """The answer to "what share of this batch is in each class?"."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
-
-import numpy as np
 
 from prevalent.arrays import Floats
 from prevalent.quantify.fit import Fit
@@ -60,13 +58,6 @@ class Estimate:
     noise: Noise
     # How many of the batch's own labels corrected it.
     labelled: int = 0
-
-    def holding(self, shares: Floats) -> "Estimate":
-        """With the interval widened, where need be, to hold `shares`."""
-        interval = self.interval.copy()
-        np.minimum(interval[:, 0], shares, out=interval[:, 0])
-        np.maximum(interval[:, 1], shares, out=interval[:, 1])
-        return replace(self, interval=interval)
 
     def as_json(self) -> dict[str, Any]:
         return {

@@ -57,6 +57,15 @@ def _bounds(shares: Floats, terms: Floats, extra: Floats, known: Array, rows: fl
     return out
 
 
+@kernel
+def widened(interval: Floats, shares: Floats) -> Floats:
+    """The interval, widened where need be to hold `shares`."""
+    out = interval.copy()
+    for j, share in enumerate(shares):
+        out[j, 0], out[j, 1] = min(out[j, 0], share), max(out[j, 1], share)
+    return out
+
+
 @dataclass(frozen=True, slots=True)
 class Noise:
     """What makes an estimate uncertain."""
@@ -75,6 +84,10 @@ class Noise:
         terms = _variances(shares, self.within, self.sizes, self.rows, population)
         variances: Floats = terms[..., 0] + shares * (terms[..., 1] + shares * terms[..., 2])
         return variances
+
+    def total(self, shares: Floats) -> Floats:
+        """The variance of the estimate of the batch's own shares."""
+        return np.where(self.identified, self.variances(shares, False).sum(axis=0), 1.0)
 
     def interval(self, shares: Floats, confidence: float, population: bool) -> Floats:
         """classes x 2: the lower and upper bounds."""

@@ -11,7 +11,7 @@ import numpy as np
 
 from prevalent.arrays import Floats, Ints
 from prevalent.quantify.estimate import Estimate
-from prevalent.quantify.interval import z_score
+from prevalent.quantify.interval import widened, z_score
 from prevalent.quantify.moments import responsibilities
 from prevalent.quantify.scored import Scored
 
@@ -50,4 +50,6 @@ def correct(auto: Estimate, rows: Scored, prior: Floats, labels: Ints) -> Estima
     trust = ours.sum() / (ours.sum() + theirs.sum() + 1e-300) if auto.fit.ok else 0.0
     shares = (shares + trust * (auto.prevalence - shares)).clip(bounds[:, 0], bounds[:, 1])
     shares /= shares.sum()
-    return replace(auto, prevalence=shares, labelled=len(known), warnings=[], interval=bounds).holding(shares)
+    return replace(
+        auto, prevalence=shares, labelled=len(known), warnings=[], interval=widened(bounds, shares)
+    )

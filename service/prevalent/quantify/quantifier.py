@@ -19,6 +19,7 @@ from prevalent.quantify.calibration import Calibration, safe_log
 from prevalent.quantify.catalogue import METHODS
 from prevalent.quantify.estimate import Estimate
 from prevalent.quantify.fit import Cells
+from prevalent.quantify.interval import widened
 from prevalent.quantify.labelled import FEWEST_LABELS, correct
 from prevalent.quantify.reference import build_reference
 from prevalent.quantify.scored import Reference, Scored, Solver
@@ -134,7 +135,9 @@ class Quantifier:
             )
         if auto.labelled:
             warnings.append(f"Method '{method}' does not use the batch's labels. Use method=auto.")
-        return replace(auto, method=method, prevalence=shares, warnings=warnings).holding(shares)
+        return replace(
+            auto, method=method, prevalence=shares, interval=widened(auto.interval, shares), warnings=warnings
+        )
 
     @cached_property
     def _auto(self) -> Auto:

@@ -90,7 +90,7 @@ class Segments:
         alone = weighting(1.0 * (self.sizes >= _FEWEST), np.maximum(self.sizes, 1))
         return alone, weighting(self.sizes / (self.sizes + self.strength), self.sizes + self.strength)
 
-    def factors(self, name: str) -> Floats:
+    def own_rows(self, name: str) -> Floats:
         """1 for the reference rows of one segment, and else 0."""
         factors: Floats = 1.0 * (self.codes == self._index[key(name)])
         return factors

@@ -24,8 +24,6 @@ class Tilt:
     # The training rows' new weights, and how many independent rows each class is then worth.
     weights: Floats
     sizes: Floats
-    # The rows' weights under the tilt alone, before each class is scaled to sum 1.
-    factors: Floats
     # The marker that gave each feature away, in the order found, and the shares after allowing for it.
     found: list[int]
     path: Floats
@@ -132,8 +130,5 @@ def tilt(
         shares, sizes = moments.shares, reference.sizes_under(weights)
         found.append(worst)
         path.append(shares)
-    exponents = beta @ own
     unexplained = max(float(np.square(scores).mean()) - 1, 0.0) * noise
-    return Tilt(
-        moments, weights, sizes, np.exp(exponents - exponents.max()), found, np.array(path), unexplained
-    )
+    return Tilt(moments, weights, sizes, found, np.array(path), unexplained)
