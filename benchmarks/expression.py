@@ -1,4 +1,4 @@
-"""Classification error on gene expression, from the files as they are, by repeated 5-fold cross-validation."""
+"""Classification error on expression files as they are, by repeated 5-fold cross-validation."""
 
 import numpy as np
 from sklearn.impute import SimpleImputer

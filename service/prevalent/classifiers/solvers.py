@@ -112,7 +112,9 @@ def logistic(x: Matrix, labels: Ints, weights: Floats, strength: float) -> tuple
     best = np.zeros((x.shape[1] + 1, free), np.float32)
     # A rough fit shows which rows lie near a border. They shape the loss, and so the steps of the fine fit.
     for gain in (1e-2, 1e-5):
-        best = _descend(loss, best, _inverse_curvature(x, mean, mass * curvature(best), strength), gain * len(rows))
+        best = _descend(
+            loss, best, _inverse_curvature(x, mean, mass * curvature(best), strength), gain * len(rows)
+        )
     return _both_classes(best[:-1], best[-1] - mean @ best[:-1])
 
 

@@ -18,6 +18,7 @@ T = TypeVar("T")
 
 # The pool has few parameters, so this many scores of each member settle them.
 _MOST_SCORES = 2_000_000
+_FEWEST_TO_CHOOSE = 300
 # Each running fit holds a copy of its rows.
 _MOST_THREADS = 6
 
@@ -64,6 +65,11 @@ def _counts(recipe: Recipe, weight: float) -> bool:
 
 
 def weigh(sources: list[Array], task: Task) -> Calibration:
+    if task.kind == "expression" and len(task.labels) < _FEWEST_TO_CHOOSE:
+        # These members are about equally good, and a few rows would choose among them by luck.
+        shares = np.array([1 / source.std() if source.any() else 0.0 for source in sources])
+        blend = Calibration.fit([np.tensordot(shares, sources, 1)], task.labels, task.weights)
+        return Calibration(blend.weights * shares, blend.biases)
     if len(task.labels) * len(task.classes) <= _MOST_SCORES:
         return Calibration.fit(sources, task.labels, task.weights)
     rows, factors = thin(_MOST_SCORES // len(task.classes), task.seed, task.labels)
