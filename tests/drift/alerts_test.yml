@@ -4,6 +4,7 @@ evaluation_interval: 1m
 
 tests:
   - name: a lasting drift fires once for all replicas, and a passing one not at all
+    interval: 1m
     input_series:
       - { series: 'prevalent_stream_drift{model="m",stream="s",instance="a"}', values: 0+0x4 1x20 }
       - { series: 'prevalent_stream_drift{model="m",stream="s",instance="b"}', values: 0+0x4 1x20 }
@@ -43,6 +44,7 @@ tests:
               description: Check what sends its batches, or delete the stream if it has ended.
 
   - name: the service's own failures fire only once they begin
+    interval: 1m
     input_series:
       - { series: 'up{job="prevalent",instance="a"}', values: 1x9 0+0x20 }
       - { series: 'prevalent_database_up{instance="b"}', values: 1x9 0+0x20 }

@@ -11,6 +11,7 @@ from prevalent.drift import edits, tables
 from prevalent.errors import BadInputError, ConflictError, NotFoundError
 from prevalent.operations import history, models
 from prevalent.operations.service import Service
+from tests import samples
 from tests.drift.recorder import DAY, HOUR, START, Recorder, rows
 
 
@@ -100,6 +101,25 @@ def test_each_segment_is_recorded_under_any_spelling(model):
     assert (north["n"], south["n"], model.column("n")) == (110, 100, [210])
     assert north["prevalence"]["yes"] > 0.9 > 0.1 > south["prevalence"]["yes"]
     assert model.streams()[0]["segments"] == ["North", "south"]
+
+
+def test_a_window_allows_for_its_mix_of_segments_as_an_answer_does(service, name):
+    def region(name, offset, count, share, seed):
+        body = samples.scores(count, share, seed)
+        scores = np.array(body["scores"])
+        return (scores / (scores + (1 - scores) * np.exp(-offset))).tolist(), body["labels"], [name] * count
+
+    def joined(*regions):
+        columns = ([cell for part in column for cell in part] for column in zip(*regions, strict=True))
+        return dict(zip(("scores", "labels", "segments"), columns, strict=True))
+
+    model = Recorder(service, name).trained(
+        joined(region("a", 4, 1500, 0.5, 1), region("b", -4, 1500, 0.5, 2))
+    )
+    body = samples.unlabelled(joined(region("a", 4, 1800, 0.2, 3), region("b", -4, 200, 0.2, 4)))
+    answer, blind = model.post(body), model.submit({"scores": body["scores"]}).result()
+    assert abs(blind["prevalence"]["yes"] - answer["prevalence"]["yes"]) > 0.05
+    assert model.points()[0]["prevalence"] == pytest.approx(answer["prevalence"], abs=0.01)
 
 
 def test_days_follow_the_zone_of_the_request_or_the_stream(model):

@@ -16,6 +16,7 @@ from hypothesis.extra.numpy import arrays
 from prevalent.errors import BadInputError
 from prevalent.readers import json_body
 from prevalent.readers.columnar import read_regular_csv
+from prevalent.readers.json_numbers import read_matrix
 from prevalent.readers.numerals import number
 from prevalent.readers.options import Limits
 from prevalent.readers.read import read
@@ -84,6 +85,40 @@ def test_json_reads_the_same_whole_in_pieces_and_as_lines(rows):
     lines = read(source("\n".join(map(json.dumps, rows)), filename="a.jsonl"), {}, whole.schema)
     for other in (*pieces, lines):
         assert (cells(other), other.ids) == (cells(whole), whole.ids)
+
+
+def test_numeric_json_is_rounded_exactly_as_python_rounds_it():
+    random = np.random.default_rng(0)
+    written = [
+        repr(x) for x in (random.normal(size=20_000) * 10.0 ** random.integers(-40, 14, 20_000)).tolist()
+    ]
+    # Halfway between two floats, and just beside that.
+    for whole in random.integers(2**53, 2**54, 2000).tolist():
+        digits = [str(10 * (whole | 1) + step) for step in (-1, 0, 1)]
+        written += [f"{text[0]}.{text[1:]}E+{len(text) - 2}" for text in digits]
+    written += [
+        "0",
+        "-0.0",
+        "1",
+        "0.5",
+        "9.999999999999999999",
+        "0.000123",
+        "999999999999999",
+        "1e22",
+        "1e23",
+    ]
+    matrix, _ = read_matrix(f"[{', '.join(written)}]}}".encode(), 0)
+    assert matrix.tobytes() == np.array([float(text) for text in written]).tobytes()
+
+
+@settings(quick, max_examples=500)
+@given(st.lists(st.sampled_from([*"[],,-.e0 ", "1", "25", "null", "],[", "[1,2]"]), max_size=8).map("".join))
+def test_the_numeric_json_reader_agrees_with_the_standard_one_or_declines(inside):
+    for text in (f"[{inside}]", f"[[{inside}]]"):
+        if found := read_matrix(text.encode() + b"}", 0):
+            right = np.array(json.loads(text[: found[1]]), dtype=float)
+            assert right.ndim <= 2
+            assert np.array_equal(found[0], right.reshape(len(right), -1), equal_nan=True)
 
 
 @quick

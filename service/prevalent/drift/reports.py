@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -25,7 +26,7 @@ from prevalent.drift.windows import (
     show_time,
     window_for,
 )
-from prevalent.errors import BadInputError, quote
+from prevalent.errors import BadInputError, DamagedError, quote
 from prevalent.options import Options
 
 Answer = dict[str, Any]
@@ -45,7 +46,7 @@ class Reports:
         if found is None:
             return None
         known = Versions(connection, stream.model, self._caches)
-        return Series(connection, self._caches, known, found.id, found.segment or None, tz)
+        return Series(connection, self._caches, known, stream.id, found.id, found.segment or None, tz)
 
     def drift(self, model: str, options: Options) -> Answer:
         name, segment = check_stream(options.get("stream", DEFAULT_STREAM)), options.get("segment", ALL_ROWS)
@@ -97,7 +98,9 @@ class Reports:
         latest: Point | None = None
         if found and extent:
             window = alarm_window(found, settings)
-            latest = {"window": window.name, **(Points(found, settings, window).trailing() or {})}
+            # Asking for its drift names the damage; the other streams must still be listed.
+            with suppress(DamagedError):
+                latest = {"window": window.name, **(Points(found, settings, window).trailing() or {})}
         segments = connection.scalars(select(series.c.segment).filter_by(stream=stream.id))
         return {
             "model": stream.model,

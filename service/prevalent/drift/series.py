@@ -9,11 +9,13 @@ from typing import Any, Generic, TypeVar
 
 from sqlalchemy import Connection, bindparam, func, select
 
+from prevalent.arrays import Floats
 from prevalent.drift.alarms import Observed
 from prevalent.drift.sketches import Tally, decode_quantifier
-from prevalent.drift.tables import DAYS, QUARTERS, rollups, versions
+from prevalent.drift.tables import DAYS, QUARTERS, rollups, series, versions
 from prevalent.drift.windows import DAWN, DAY, DUSK, Window
 from prevalent.quantify.quantifier import Quantifier
+from prevalent.quantify.segments import Mix
 
 T = TypeVar("T")
 
@@ -95,6 +97,7 @@ class Series:
     connection: Connection
     caches: Caches
     versions: Versions
+    stream: int
     id: int
     segment: str | None
     # The zone in which the stream's days are rolled up.
@@ -180,11 +183,42 @@ class Series:
         return [found[at] for at in range(len(slots))]
 
     def _estimate(self, grain: int, slots: list[Slot]) -> Iterator[Observed]:
+        sums = self._sums(self.id, grain, slots)
+        for slot, tally, mix in zip(slots, sums, self._mixes(grain, slots, sums), strict=True):
+            estimate = self.versions.quantifier(slot.version).from_sketch(tally.sketch, segment=mix)
+            number = self.versions.rows[slot.version].number
+            yield Observed(slot.start, slot.end, number, tally.batches, estimate)
+
+    def _mixes(self, grain: int, slots: list[Slot], totals: list[Tally]) -> Sequence[str | Mix | None]:
+        """What each window is made of, where its version knows how segments differ."""
+        quantifiers = [self.versions.quantifier(slot.version) for slot in slots]
+        if self.segment is not None or all(quantifier.segments is None for quantifier in quantifiers):
+            return [self.segment] * len(slots)
+        mixes: list[Mix] = [{} for _ in slots]
+        rests = [total.sketch for total in totals]
+
+        def note(at: int, segment: str, sketch: Floats) -> None:
+            # As in the answer to one batch. A sketch starts with its rows and their weight.
+            shares = quantifiers[at].from_sketch(sketch, segment=segment or None).prevalence
+            mixes[at][segment] = (shares + 1e-3) * sketch[1]
+
+        siblings = select(series).where(series.c.id != self.id).filter_by(stream=self.stream)
+        for sibling in self.connection.execute(siblings).all():
+            for at, part in enumerate(self._sums(sibling.id, grain, slots)):
+                if part.batches:
+                    note(at, sibling.segment, part.sketch)
+                    rests[at] = rests[at] - part.sketch
+        for at, rest in enumerate(rests):
+            if mixes[at] and rest[0] >= 1 and rest[1] > 1e-6 * totals[at].sketch[1] and rest[2] > 0:
+                note(at, "", rest)
+        return [mix or None for mix in mixes]
+
+    def _sums(self, of: int, grain: int, slots: list[Slot]) -> list[Tally]:
         sums = [Tally() for _ in slots]
         waiting: dict[int, list[int]] = {}
         for at in reversed(range(len(slots))):
             waiting.setdefault(slots[at].version, []).append(at)
-        values = {"series": self.id, "grain": grain, "low": slots[0].start, "high": slots[-1].end}
+        values = {"series": of, "grain": grain, "low": slots[0].start, "high": slots[-1].end}
         for row in self.connection.execute(_SKETCHES, values):
             queue = waiting.get(row.version, [])
             while queue and row.start >= slots[queue[-1]].end:
@@ -193,8 +227,4 @@ class Series:
                 sums[queue[-1]].add(
                     Tally.stored(row.sketch, row.batches, row.earlier), slots[queue[-1]].start
                 )
-        for slot, tally in zip(slots, sums, strict=True):
-            estimate = self.versions.quantifier(slot.version).from_sketch(tally.sketch, segment=self.segment)
-            yield Observed(
-                slot.start, slot.end, self.versions.rows[slot.version].number, tally.batches, estimate
-            )
+        return sums

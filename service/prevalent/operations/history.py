@@ -12,7 +12,6 @@ from prevalent.logs import log_failure
 from prevalent.operations.service import Service
 from prevalent.options import Options
 from prevalent.quantify.scored import Scored
-from prevalent.readers.source import Source
 from prevalent.registry import names
 from prevalent.registry.versions import Version
 
@@ -34,13 +33,13 @@ def record(
     version: Version,
     batch: Batch,
     scored: Scored,
-    source: Source,
+    digest: bytes,
     options: Options,
     key: str | None,
 ) -> Callable[[], Future[Answer]]:
     """Sketches the batch. Calling the result hands it to the writer."""
     origin = Origin(version.name, version.number, version.id, version.model.quantifier)
-    recording = recording_of(origin, batch, scored, options, source.content, key)
+    recording = recording_of(origin, batch, scored, options, digest, key)
     return partial(service.history.writer.submit, recording)
 
 

@@ -9,6 +9,7 @@ import polars as pl
 
 from prevalent.arrays import Array, Ints
 from prevalent.errors import BadInputError, quote
+from prevalent.readers.csv_scan import is_regular
 from prevalent.readers.frame import Frame, infinite_columns
 from prevalent.readers.numerals import MISSING
 from prevalent.readers.options import Limits
@@ -145,7 +146,7 @@ def read_regular_csv(
         data += b"\n"
     lines = data.count(b"\n")
     try:
-        if not sure and not _is_regular(data, separator, width):
+        if not sure and not is_regular(np.frombuffer(data, np.uint8), ord(separator), width):
             return None
         table = pl.read_csv(
             data,
@@ -162,9 +163,3 @@ def read_regular_csv(
     table = without_empty_rows(table)
     limits.check_shape(table.height)
     return Columnar(names, table, table.height, limits)
-
-
-def _is_regular(data: bytes, separator: str, width: int) -> bool:
-    from prevalent.readers.csv_scan import is_regular  # Late, because it loads numba.
-
-    return bool(is_regular(np.frombuffer(data, dtype=np.uint8), ord(separator), width))

@@ -35,7 +35,7 @@ class Frame(ABC):
 
     @abstractmethod
     def plain_numbers(self, positions: list[int]) -> tuple[Array, list[int]]:
-        """A new rows x positions matrix, and which of its columns need a closer look to be filled."""
+        """A rows x positions matrix, and which of its columns need a closer look to be filled."""
 
     def distinct(self, position: int) -> tuple[Ints, list[Any]]:
         """Each row's index into the column's distinct cells, or -1 for none; and those cells."""
@@ -145,10 +145,16 @@ class Grid(Frame):
     """A matrix of numbers for the first columns, except those whose cells `others` lists."""
 
     def __init__(
-        self, names: Sequence[str] | int, matrix: Array, others: dict[int, list[Any]] | None = None
+        self,
+        names: Sequence[str] | int,
+        matrix: Array,
+        others: dict[int, list[Any]] | None = None,
+        finite: bool = False,
     ) -> None:
         super().__init__(names, len(matrix))
         self.matrix, self.others = matrix, others or {}
+        # Known to hold no infinity, which spares the search for one.
+        self._finite = finite
 
     @classmethod
     def single(cls, name: str | None, cells: list[Any]) -> Grid:
@@ -163,14 +169,14 @@ class Grid(Frame):
         dtype = np.float32 if self.matrix.dtype == np.float32 else np.float64
         if not self.others and positions == list(range(len(self.names))):
             # No copy of an array that is already what the kernels take.
-            matrix = np.require(self.matrix, dtype, ["C", "W", "A", "E"])
+            matrix = np.ascontiguousarray(self.matrix, dtype)
         else:
             matrix = np.zeros((self.height, len(positions)), dtype)
             stored = [index for index, position in enumerate(positions) if position not in self.others]
             for start in range(0, self.height, _STEP):
                 rows = slice(start, start + _STEP)
                 matrix[rows, stored] = self.matrix[rows, [positions[index] for index in stored]]
-        unread = infinite_columns(matrix)
+        unread = [] if self._finite else infinite_columns(matrix)
         for index, position in enumerate(positions if self.others else ()):
             if position in self.others:
                 cells, column = self.others[position], np.empty(self.height)

@@ -2,14 +2,18 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import chain
 from typing import Any
 
 import msgspec
+import numpy as np
 
 from prevalent.errors import BadInputError, TooLargeError, listing, nearest, quote
 from prevalent.readers.frame import Frame, Grid, Parsed
+from prevalent.readers.json_numbers import read_matrix
 from prevalent.readers.json_rows import to_frame
+from prevalent.readers.json_scan import CLOSE, OPEN, scan
 from prevalent.readers.options import Limits
 from prevalent.readers.roles import ROLES, read_texts
 
@@ -20,6 +24,7 @@ _FIELDS = frozenset((*_DATA, *_LISTS, "columns", "classes"))
 LARGE = 2**22
 PIECE = 2**18
 
+_NUMERIC = re.compile(rb'"(rows|scores)"\s*:\s*(\[)[\s\[]*[-0-9n]')
 _decode = msgspec.json.Decoder().decode
 
 
@@ -63,8 +68,6 @@ def _decoded(data: bytes, offset: int = 0) -> Any:
 
 
 def _scanned(data: bytes, level: int, limits: Limits) -> list[list[int]]:
-    from prevalent.readers.json_scan import scan  # Late, because it loads numba.
-
     marks, depth, longest = scan(data, level, PIECE)
     if depth > limits.depth:
         raise TooLargeError(f"The JSON is nested deeper than the limit of {limits.depth}. Flatten it.")
@@ -74,8 +77,6 @@ def _scanned(data: bytes, level: int, limits: Limits) -> list[list[int]]:
 
 def _in_pieces(data: bytes, limits: Limits) -> Any:
     """The body with each long array left as `_Pieces`."""
-    from prevalent.readers.json_scan import CLOSE, OPEN
-
     level = 1 if data[:4096].lstrip().startswith(b"[") else 2
     outline: list[bytes] = []
     arrays: list[_Pieces] = []
@@ -114,8 +115,34 @@ def _names(name: str, body: dict[str, Any]) -> list[str] | None:
     return read_texts(Grid.single(name, _list(name, body[name])), 0)
 
 
+def _body(data: bytes, limits: Limits) -> Any:
+    """The decoded body, in which numeric rows or scores may already be a matrix."""
+    found = None if b'"texts"' in data[:32] else _NUMERIC.search(data, 0, PIECE)
+    if found and (numbers := read_matrix(data, found.start(2))):
+        outline = b'%b"\\u0000"%b' % (data[: found.start(2)], data[numbers[1] :])
+        # An error is left to the whole body, where its offset is true.
+        with suppress(BadInputError):
+            body = _in_pieces(outline, limits) if len(outline) > LARGE else _decoded(outline)
+            # What was found may have been inside a string or another field.
+            if isinstance(body, dict) and body.get(name := found[1].decode()) == "\0":
+                return body | {name: numbers[0]}
+    return _in_pieces(data, limits) if len(data) > LARGE else _decoded(data)
+
+
+def _frame(name: str, body: dict[str, Any], header: str, limits: Limits) -> Frame:
+    value, names = body[name], _names(header, body)
+    if not isinstance(value, np.ndarray):
+        return to_frame(_pieces(name, value), names, limits)
+    limits.check_table(*value.shape)
+    if names is not None and len(names) != value.shape[1]:
+        raise BadInputError(
+            f"The rows have {value.shape[1]:,} values, but '{header}' names {len(names):,}. Make them agree."
+        )
+    return Grid(value.shape[1] if names is None else names, value, finite=True)
+
+
 def read_json(data: bytes, limits: Limits) -> Parsed:
-    body = _in_pieces(data, limits) if len(data) > LARGE else _decoded(data)
+    body = _body(data, limits)
     if not isinstance(body, dict):
         _scanned(data, 0, limits)
         return Parsed(to_frame(_pieces("body", body), None, limits))
@@ -142,14 +169,17 @@ def read_json(data: bytes, limits: Limits) -> Parsed:
 def _may_hide_nesting(rows: Any) -> bool:
     """Nested cells are refused where they are read, but records often carry fields that are not."""
     return (
-        bool(rows) and isinstance(rows[0], dict) and not {list, dict}.isdisjoint(map(type, rows[0].values()))
+        isinstance(rows, list)
+        and bool(rows)
+        and isinstance(rows[0], dict)
+        and not {list, dict}.isdisjoint(map(type, rows[0].values()))
     )
 
 
 def _data(name: str, body: dict[str, Any], limits: Limits) -> Parsed:
     value = body[name]
     if name == "rows":
-        return Parsed(to_frame(_pieces(name, value), _names("columns", body), limits))
+        return Parsed(_frame(name, body, "columns", limits))
     if name == "texts":
         texts = _list(name, value)
         limits.check_shape(len(texts))
@@ -157,12 +187,12 @@ def _data(name: str, body: dict[str, Any], limits: Limits) -> Parsed:
             texts = read_texts(Grid.single(name, texts), 0)
         return Parsed(data=texts, kind="text")
     if name == "scores":
-        return Parsed(to_frame(_pieces(name, value), _names("classes", body), limits), kind="scores")
+        return Parsed(_frame(name, body, "classes", limits), kind="scores")
     if name == "counts":
         from prevalent.readers.sparse import from_objects  # Late, because it loads scipy.
 
         if isinstance(next(chain.from_iterable(_pieces(name, value)), None), list):
-            return Parsed(to_frame(_pieces(name, value), _names("columns", body), limits), kind="counts")
+            return Parsed(_frame(name, body, "columns", limits), kind="counts")
         return Parsed(data=from_objects(chain.from_iterable(_pieces(name, value)), limits), kind="counts")
     if isinstance(value, dict):
         for prediction, count in value.items():

@@ -73,6 +73,7 @@ def warm() -> None:
     from prevalent.readers import binary, json_scan, sparse  # noqa: F401
 
     json_scan.scan(b"[]", 1, 1)
+    read(Source(b'{"scores": [0.5], "labels": [1]}'), {})
     read(Source(b"x,label\n" + b"1.5,a\n" * 6000), {})
 
 
