@@ -94,7 +94,7 @@ def main(argv: list[str] | None = None) -> None:
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--seconds", type=float, default=1.5)
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--connections", type=int, default=8)
+    parser.add_argument("--connections", type=int, default=32)
     parser.add_argument("--only", nargs="+", default=["tables", "text", "defaults", "workers"])
     args = parser.parse_args(argv)
     training, batches = bodies(args.data)
@@ -133,7 +133,6 @@ def _against_peer(ours: Server, peer: tuple, chosen: list, batches: dict, args: 
 
 def _two_workers(one: Server, two: Server, batches: dict, args: argparse.Namespace) -> None:
     print("\n| Batch | Recorded | One worker, /s | Two, /s | Growth |\n|---|---|--:|--:|--:|")
-    args = argparse.Namespace(**vars(args) | {"connections": 4 * args.connections})
     for batch in ("100 rows", "1,000 rows"):
         for query in ("?stream=bench", ""):
             sides = [

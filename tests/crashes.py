@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import psutil
 
-from prevalent import Client, NotFoundError
+from prevalent import NotFoundError, UnavailableError
 from tests import samples
 from tests.servers import Server, gone, until
 from tests.traffic import recorded, traffic
@@ -15,25 +15,36 @@ from tests.traffic import recorded, traffic
 BATCH = {"scores": [0.1, 0.9, 0.8]}
 
 
+def persist(call, *arguments, **options):
+    """Repeats a call until the service is back, sooner than the client's own retries would."""
+
+    def attempt():
+        with suppress(UnavailableError):
+            return call(*arguments, **options)
+
+    return until(attempt, 120, 0.2)
+
+
 def survive_kills(folder, rounds, database=None, seed=0):
     """Returns how many batches and jobs were acknowledged."""
     rng, server, seen = random.Random(seed), Server(folder, database=database), []
-    patient = Client(server.url, retries=12)
-    batches, jobs = [], []
+    client, batches, jobs = server.client, [], []
 
     def record():
-        batches.append(patient.estimate("steady", BATCH, stream="default")["batch_id"])
+        key = uuid.uuid4().hex
+        batches.append(
+            persist(client.estimate, "steady", BATCH, stream="default", idempotency_key=key)["batch_id"]
+        )
 
     def train():
-        jobs.append(
-            patient.submit("busy", samples.scores(seed=len(jobs)), idempotency_key=uuid.uuid4().hex)["id"]
-        )
-        while patient.job(jobs[-1])["state"] in ("queued", "running"):
-            time.sleep(0.02)
+        body, key = samples.scores(seed=len(jobs)), uuid.uuid4().hex
+        jobs.append(persist(client.submit, "busy", body, idempotency_key=key)["id"])
+        until(lambda: persist(client.job, jobs[-1])["state"] not in ("queued", "running"), 120, 0.02)
 
     def read_newest():
         with suppress(NotFoundError):
-            patient.estimate(f"busy@{patient.model('busy')['versions'][-1]}", BATCH)
+            persist(client.estimate, f"busy@{persist(client.model, 'busy')['versions'][-1]}", BATCH)
+        time.sleep(0.05)
 
     with server:
         server.client.train("steady", samples.scores())

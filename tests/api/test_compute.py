@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from prevalent.api.compute import Compute
+from prevalent.api.compute import Compute, plain_size
 from prevalent.readers.source import Source
 
 
@@ -20,7 +20,7 @@ def places(contents, seconds=0.0):
 
     async def run():
         compute = Compute(1)
-        return [await compute.batch(work, "sort", Source(content)) for content in contents]
+        return [await compute.batch(work, "sort", plain_size(Source(content))) for content in contents]
 
     return asyncio.run(run())
 

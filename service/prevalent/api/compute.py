@@ -16,6 +16,14 @@ _BRIEF_BYTES = 1 << 19
 _MOST_REMEMBERED = 1000
 
 
+def plain_size(source: Source) -> int | None:
+    """The size of a JSON body. No other's says how much work it holds: a small gzip can hold any amount."""
+    content = source.content
+    if isinstance(content, bytes) and content.startswith((b"{", b"[")) and source.labels is None:
+        return len(content)
+    return None
+
+
 class Compute:
     def __init__(self, threads: int) -> None:
         self._pool = ThreadPoolExecutor(threads, "compute")
@@ -26,13 +34,9 @@ class Compute:
         """Runs in one of a few threads, which bounds the memory that decoded batches take."""
         return await asyncio.get_running_loop().run_in_executor(self._pool, work)
 
-    async def batch(self, work: Callable[[], T], sort: Hashable, source: Source) -> T:
+    async def batch(self, work: Callable[[], T], sort: Hashable, size: int | None) -> T:
         """Runs `work` on the event loop if the last run of its `sort` shows that it will be brief."""
-        content = source.content
-        # Only the size of plain JSON says how much work it holds; a small gzip can hold any amount.
-        if not (
-            isinstance(content, bytes) and len(content) <= _BRIEF_BYTES and content.startswith((b"{", b"["))
-        ):
+        if size is None or size > _BRIEF_BYTES:
             return await self.heavy(work)
 
         def timed() -> T:
@@ -40,11 +44,11 @@ class Compute:
             result = work()
             if len(self._last) > _MOST_REMEMBERED:
                 self._last.clear()
-            self._last[sort] = (len(content), time.thread_time() - started)
+            self._last[sort] = (size, time.thread_time() - started)
             return result
 
-        size, seconds = self._last.get(sort, (1, _BRIEF_SECONDS))
-        if seconds * max(1, len(content) / size) < _BRIEF_SECONDS:
+        last_size, seconds = self._last.get(sort, (1, _BRIEF_SECONDS))
+        if seconds * max(1, size / last_size) < _BRIEF_SECONDS:
             return timed()
         return await self.heavy(timed)
 

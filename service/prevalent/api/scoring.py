@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from starlette.responses import Response
 
 from prevalent.api import answers
+from prevalent.api.compute import plain_size
 from prevalent.api.examples import data_body
 from prevalent.api.routes import CSV, Call, Routes, json_response
 from prevalent.operations import batches, options, tables
@@ -15,6 +16,8 @@ from prevalent.readers.source import Source
 from prevalent.registry.versions import Version
 
 T = TypeVar("T")
+# Gives the body away, so that nothing here keeps it in memory once it has been read.
+Take = Callable[[], Source]
 
 routes = Routes("estimate")
 
@@ -38,7 +41,7 @@ async def estimate(call: Call) -> Response:
     """
     key = call.idempotency_key
     answer, record = await _apply(
-        call, lambda version, source: batches.estimate(call.service, version, source, call.options, key)
+        call, lambda version, take: batches.estimate(call.service, version, take(), call.options, key)
     )
     if record:
         # The other requests that have arrived are computed first. All then share one commit, and the
@@ -60,10 +63,9 @@ async def estimate(call: Call) -> Response:
 async def classify(call: Call) -> Response:
     """Label each row, with calibrated probabilities."""
 
-    def work(version: Version, source: Source) -> Response:
-        return _render(
-            call, batches.classify(call.service, version, source, call.options), tables.classify_table
-        )
+    def work(version: Version, take: Take) -> Response:
+        answer = batches.classify(call.service, version, take(), call.options)
+        return _render(call, answer, tables.classify_table)
 
     return await _apply(call, work)
 
@@ -96,8 +98,9 @@ async def evaluate(call: Call) -> Response:
 async def reduce(call: Call) -> Response:
     """Reduce each row to its sufficient statistics under a two-way model."""
 
-    def work(version: Version, source: Source) -> Response:
-        return _render(call, batches.reduce(call.service, version, source, call.options), tables.reduce_table)
+    def work(version: Version, take: Take) -> Response:
+        answer = batches.reduce(call.service, version, take(), call.options)
+        return _render(call, answer, tables.reduce_table)
 
     return await _apply(call, work)
 
@@ -108,14 +111,11 @@ def clusters(call: Call) -> Any:
     return batches.clusters(call.service.models.get(call.path["model"]))
 
 
-async def _apply(call: Call, work: Callable[[Version, Source], T]) -> T:
-    version, source = await call.version(), await call.intake.source()
-    sort = (
-        version.id,
-        call.request.scope["prevalent.route"],
-        repr(call.options | {"time": None, "stream": None}),
-    )
-    return await call.context.compute.batch(lambda: work(version, source), sort, source)
+async def _apply(call: Call, work: Callable[[Version, Take], T]) -> T:
+    version, held = await call.version(), [await call.intake.source()]
+    options = call.options | {"time": None, "stream": None}
+    sort = (version.id, call.request.scope["prevalent.route"], repr(options))
+    return await call.context.compute.batch(lambda: work(version, held.pop), sort, plain_size(held[0]))
 
 
 def _render(call: Call, answer: batches.Answer, table: Callable[[batches.Answer], tables.Flat]) -> Response:

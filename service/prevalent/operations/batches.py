@@ -1,5 +1,6 @@
 """What a trained version does with a batch."""
 
+import hashlib
 from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any, NamedTuple
@@ -32,16 +33,22 @@ def estimate(
 ) -> Estimated:
     """Never waits for the database, so a small batch can be handled on the event loop."""
     batch = _read(service, version, source, options)
+    recorded = is_recorded(batch, options)
+    digest = _digest(source) if recorded and (key or batch.times is not None) else b""
+    # A large body's memory is free for the scores, if the caller has let go of it too.
+    del source
     scored = version.model.score(batch)
     answer = signed(version, version.model.estimate(batch, options, scored))
     answer |= {"recorded": False, "batch_id": None}
-    if not is_recorded(batch, options):
+    if not recorded:
         return Estimated(answer)
-    return Estimated(answer, history.record(service, version, batch, scored, source, options, key))
+    return Estimated(answer, history.record(service, version, batch, scored, digest, options, key))
 
 
 def classify(service: Service, version: Version, source: Source, options: Options) -> Answer:
-    return signed(version, version.model.classify(_read(service, version, source, options), options))
+    batch = _read(service, version, source, options)
+    del source
+    return signed(version, version.model.classify(batch, options))
 
 
 def evaluate(service: Service, version: Version, source: Source, options: Options) -> Answer:
@@ -59,6 +66,16 @@ def clusters(version: Version) -> Answer:
 
 def signed(version: Version, answer: Answer) -> Answer:
     return {"model": version.name, "version": version.number, **answer}
+
+
+def _digest(source: Source) -> bytes:
+    """What tells a repeated body from a new one."""
+    if isinstance(source.content, bytes):
+        return hashlib.sha256(source.content).digest()
+    if source.content.is_dir():
+        return b""
+    with source.content.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
 
 
 def _read(service: Service, version: Version, source: Source, options: Options) -> Batch:
