@@ -12,9 +12,20 @@ from prevalent.batch import Batch, Categorical, Schema, Table
 from prevalent.quantify.evaluation import draw
 
 NOT_FEATURES = ("label", "sample", "time", "airline")
-TABLES = (
-    "abalone adult bank dry_bean magic optdigits pendigits phishing phoneme segment weather wine_quality"
-).split()
+TABLES = [
+    "abalone",
+    "adult",
+    "bank",
+    "dry_bean",
+    "magic",
+    "optdigits",
+    "pendigits",
+    "phishing",
+    "phoneme",
+    "segment",
+    "weather",
+    "wine_quality",
+]
 TEXTS = ["airline", "agnews", "rt_sentences", "sms_spam"]
 
 

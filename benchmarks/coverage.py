@@ -71,7 +71,8 @@ def simulated(draws):
     cells = results.group_by(cell).agg(pl.col("covered").mean(), width=width)
     judged = cells.filter(pl.col("share") == "uniform", pl.col("known") >= 200, pl.col("gap") <= 2)
     print(
-        f"\n{len(cells)} cells of {draws:,} draws: {(cells['covered'] < 0.93).sum()} cover under 93%; mean {cells['covered'].mean():.3f}."
+        f"\n{len(cells)} cells of {draws:,} draws: {(cells['covered'] < 0.93).sum()} cover under 93%; "
+        f"mean {cells['covered'].mean():.3f}."
     )
     show([*cell, "Coverage (the lowest cells)"], cells.sort("covered").head(3).drop("width").rows())
     print(

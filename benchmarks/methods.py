@@ -147,7 +147,8 @@ def main(argv=None):
         _rows(methods, ratios),
     )
     print(
-        f"\nGeometric mean {geometric_mean(ratios):.1f}x; {sum(r < 2 for r in ratios)} of {len(ratios)} cells under 2x."
+        f"\nGeometric mean {geometric_mean(ratios):.1f}x; "
+        f"{sum(r < 2 for r in ratios)} of {len(ratios)} cells under 2x."
     )
     print(f"* The peer's time is extrapolated from {_PAIRWISE_ROWS:,} rows.")
     show(["With its interval, 1,000 rows", "Ours, ms", "QuaPy's bootstrap, ms", "Ratio"], _with_interval())

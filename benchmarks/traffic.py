@@ -8,6 +8,7 @@ import polars as pl
 from benchmarks.common import best_time, parser, peer_features, quapy_methods, shares, show, to_batch
 from benchmarks.scenarios import GROUPINGS, HELD_OUT, SCENARIOS, timed, trials
 from prevalent.modelling.training import train
+from prevalent.quantify.markers import Ranges
 
 PEERS = ("CC", "PCC", "EMQ", "PACC", "KDEyML")
 LABELS = 50
@@ -74,11 +75,10 @@ def _cost_of_the_step(data):
         frame = timed(data, name)
         batch, order = to_batch(frame), np.random.default_rng(0).permutation(len(frame))
         model, rows = train(batch.take(order[:3000]), {}), replace(batch.take(order[3000:4000]), labels=None)
-        watch = replace(model.watch, markers=())
         if name == "adult":
-            watch = replace(watch, ranges=tuple(part[:0] for part in watch.ranges))
+            watch = replace(model.watch, ranges=Ranges((), np.zeros(0, np.int64), np.zeros(0), np.zeros(0)))
         else:
-            watch = replace(watch, marker_of=np.full_like(watch.marker_of, -1))
+            watch = replace(model.watch, markers=(), marker_of=np.full_like(model.watch.marker_of, -1))
         blind = replace(model, watch=watch, quantifier=replace(model.quantifier, markers=()))
         on, off = (best_time(lambda m=m, rows=rows: m.estimate(rows, {}), 1) for m in (model, blind))
         yield name, 1e3 * on, 1e3 * off, f"{on / off - 1:+.0%}"
@@ -104,7 +104,8 @@ def main(argv=None):
     _table(results, ["labelled error", "labelled coverage", "labelled half-width", "plain half-width"])
     airlines = results.filter(scenario="natural", grouping="airline by airline")
     print(
-        f"\nAirline by airline: error {airlines['ours'].mean():.4f}; named {airlines['moved'].head(6).to_list()}"
+        f"\nAirline by airline: error {airlines['ours'].mean():.4f}; "
+        f"named {airlines['moved'].head(6).to_list()}"
     )
     show(["1,000 rows", "Estimate, ms", "Without the shift step", "Cost"], _cost_of_the_step(options.data))
 

@@ -13,11 +13,11 @@ from prevalent.classifiers import fitting
 from prevalent.classifiers.pool import Scorer
 from prevalent.classifiers.task import MAIN
 from prevalent.errors import BadInputError, TooLargeError, listing, quote
-from prevalent.quantify.memory import Memory
 from prevalent.options import Options, pick
 from prevalent.quantify.catalogue import CONFIDENCE, METHOD_OPTIONS, TARGET, method_options
 from prevalent.quantify.estimate import Estimate
 from prevalent.quantify.folds import row_hashes
+from prevalent.quantify.memory import Memory
 from prevalent.quantify.moments import responsibilities
 from prevalent.quantify.quantifier import Quantifier
 from prevalent.quantify.scored import Scored
@@ -126,9 +126,10 @@ class Model:
         codes = batch.labels.positions({key(name): k for k, name in enumerate(self.classes)}, unknown=-2)
         if codes.min() < -1:
             row = int(codes.argmin())
+            label = batch.labels.levels[batch.labels.codes[row]]
             raise BadInputError(
-                f"Row {row + 1} has the label {quote(batch.labels.levels[batch.labels.codes[row]])}, which is not "
-                f"one of the model's classes ({listing(self.classes)}). Correct it, or retrain with that class."
+                f"Row {row + 1} has the label {quote(label)}, which is not one of the model's classes "
+                f"({listing(self.classes)}). Correct it, or retrain with that class."
             )
         return codes
 

@@ -15,11 +15,11 @@ from prevalent.classifiers.task import MAIN, Task
 from prevalent.errors import BadInputError, listing
 from prevalent.modelling import backtest
 from prevalent.modelling.card import make_card
-from prevalent.quantify.memory import Memory
 from prevalent.modelling.model import Model
 from prevalent.options import Options, pick
 from prevalent.quantify.catalogue import METHOD_OPTIONS, method_options
 from prevalent.quantify.folds import assign_folds, related, row_hashes, twins
+from prevalent.quantify.memory import Memory
 from prevalent.quantify.quantifier import Quantifier, check_method
 from prevalent.quantify.reference import check_classes
 from prevalent.quantify.thresholds import positive_class
@@ -85,7 +85,7 @@ def train(batch: Batch, options: Options, progress: Progress | None = None) -> M
     hashes = row_hashes(x)
     copies: Ints | None = None if kind in _GIVEN else twins(hashes)
     groups = related(len(batch), copies, None if batch.groups is None else batch.groups.codes)
-    folds = assign_folds(labels.codes, groups, options.get("folds") or default_folds(len(batch)), seed)
+    folds = assign_folds(labels.codes, groups, options.get("folds") or default_folds(len(batch), kind), seed)
     fitted = fit_classifier(name, task, folds, lambda done, stage: report(0.05 + 0.85 * done, stage))
 
     report(0.9, "fitting the quantifier")
@@ -132,8 +132,8 @@ def regression(new: Model, live: Model) -> str | None:
     noise = min(float(np.hypot(ours["balanced_error_se"], theirs["balanced_error_se"])), 0.05)
     if gap > max(2 * noise, 0.02):
         return (
-            f"Its out-of-fold error ({ours['balanced_error']:.1%}, classes weighted equally) is clearly worse "
-            f"than the live version's ({theirs['balanced_error']:.1%})."
+            f"Its out-of-fold error ({ours['balanced_error']:.1%}, classes weighted equally) is clearly "
+            f"worse than the live version's ({theirs['balanced_error']:.1%})."
         )
     return None
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from prevalent.arrays import Floats, Ints, kernel
+from prevalent.quantify.simplex import normalised
 
 
 @kernel
@@ -51,11 +52,11 @@ def _two_classes(parts: Floats, target: Floats, weights: Floats) -> Floats:
     half = pulls.sum() / 2
     lower = _weighted_select(implied, pulls, order, half * (1 - 1e-10))
     reached, following = 0.0, np.inf
-    for i in order:
-        if implied[i] <= implied[lower]:
-            reached += pulls[i]
+    for cell in order:
+        if implied[cell] <= implied[lower]:
+            reached += pulls[cell]
         else:
-            following = min(following, implied[i])
+            following = min(following, implied[cell])
     upper = following if reached < half * (1 + 1e-10) else implied[lower]
     share = (min(max(implied[lower], 0.0), 1.0) + min(max(upper, 0.0), 1.0)) / 2
     return np.array([1 - share, share])
@@ -95,8 +96,7 @@ def least_absolute(parts: Floats, target: Floats, weights: Floats, start: Floats
             if steepness > max(best, least):
                 leaving, best, descent = j, steepness, gain
         if leaving < 0:
-            shares = np.maximum(shares, 0.0)
-            return shares / shares.sum()
+            return normalised(shares)
         direction = -np.sign(slopes[leaving]) * edges[leaving]
         change = direction @ parts
         entering, length = -1, np.inf

@@ -13,14 +13,17 @@ from prevalent.quantify.blend import blend, doubt, segment_shares
 from prevalent.quantify.estimate import Estimate, Moved, Shift
 from prevalent.quantify.fit import Cells, Expected, cell_shares
 from prevalent.quantify.interval import Noise, widened, z_score
+from prevalent.quantify.markers import unpack_markers
 from prevalent.quantify.moments import class_means, focus, moment_step, noise_at, responsibilities
 from prevalent.quantify.scored import Reference
 from prevalent.quantify.segments import Mix, Segments, Weighting
 from prevalent.quantify.sketch import Codebook, Summary
 from prevalent.quantify.tilt import THRESHOLD, Tilt, surprises, tilt
-from prevalent.quantify.watch import unpack_markers
 
-_LABEL = "Label a random 50 or more of its rows and send them with label= (the rest empty) for an interval that holds."
+_LABEL = (
+    "Label a random 50 or more of its rows and send them with label= (the rest empty) "
+    "for an interval that holds."
+)
 MISFIT = (
     "No mixture of the training classes explains this batch, so trust neither the estimate nor its interval. "
     f"It may hold a new class or another kind of row. {_LABEL}"
@@ -72,7 +75,9 @@ class Auto:
             if self.segments is not None and isinstance(segment, str) and used is not self._plain:
                 selected = segment_shares(self.reference, self.segments.own_rows(segment), batch.mean)
                 shares = blend(self.reference, selected, shares, noise.total(shares), excess, 0)[0]
-                interval = widened(interval, shares)
+            else:
+                shares = moments.settled(used.weights, self.reference.starts, used.sizes, batch.total)
+            interval = widened(interval, shares)
         warnings = [*self.doubts] if verdict.ok else [*self.doubts, MISFIT]
         if shift.moved and verdict.ok and np.ptp(interval, axis=1).max() > _VAGUE:
             warnings.append(f"Too much has moved for a close estimate. {_LABEL}")

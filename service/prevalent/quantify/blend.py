@@ -11,6 +11,7 @@ import numpy as np
 
 from prevalent.arrays import Floats
 from prevalent.quantify.scored import Reference
+from prevalent.quantify.simplex import normalised
 from prevalent.quantify.tilt import Tilt
 
 # How far the true shares lie from the mean probability (standard deviations): under selection alone, at
@@ -31,8 +32,7 @@ def segment_shares(reference: Reference, own: Floats, mean: Floats) -> Floats:
     errors[labels, np.arange(len(labels))] += 1
     # One more error is assumed, or a handful of rows could look precise.
     variance = (np.square(errors) @ np.square(weights)).mean() + weights.max() ** 2
-    shares: Floats = np.maximum(mean + errors @ weights * _SELECTED**2 / (_SELECTED**2 + variance), 0)
-    return shares / shares.sum()
+    return normalised(mean + errors @ weights * _SELECTED**2 / (_SELECTED**2 + variance))
 
 
 def doubt(tilt: Tilt, first: Floats) -> Floats:
@@ -61,4 +61,4 @@ def blend(
     shares = chances @ means
     spread = chances @ (variance * spreads / totals + np.square(means - shares))
     levelled = np.maximum(spread / (1 + spread / _WIDEST**2), np.minimum(spread, noise))
-    return np.maximum(shares, 0) / np.maximum(shares, 0).sum(), levelled
+    return normalised(shares), levelled

@@ -10,7 +10,7 @@ import numpy as np
 
 from prevalent.arrays import Array, Floats, kernel
 from prevalent.quantify.scored import Reference, Scored, Solver
-from prevalent.quantify.simplex import HELLINGER, LIKELIHOOD, minimise, quadratic
+from prevalent.quantify.simplex import HELLINGER, LIKELIHOOD, minimise, normalised, quadratic
 
 _GRID = 1024
 _SAMPLE = 10_000
@@ -96,8 +96,7 @@ def cs(reference: Reference, bandwidth: float) -> Solver:
         overlap = np.maximum(overlap / overlap.max(), 1e-4)
         # The divergence ignores scale, so fix `shares . overlap` and minimise the mixture's norm.
         hessian = products / np.outer(overlap, overlap)
-        shares: Floats = quadratic(hessian, hessian @ start, start) / overlap
-        return shares / shares.sum()
+        return normalised(quadratic(hessian, hessian @ start, start) / overlap)
 
     return solve
 

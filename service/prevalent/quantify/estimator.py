@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from dataclasses import replace
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, cast
 from zlib import adler32, crc32
 
 import numpy as np
@@ -41,7 +41,7 @@ def _length(x: Any) -> int:
 def _matrix(x: Any) -> Matrix | None:
     """`x` as a matrix that can be watched, if it is numeric; a pipeline may take anything."""
     if sparse.issparse(x):
-        rows = sparse.csr_array(x, dtype=np.float32)
+        rows = sparse.csr_array(cast(Any, x), dtype=np.float32)
         return sparse.csr_array(
             (rows.data, rows.indices, rows.indptr), shape=(rows.shape[0], rows.shape[1] + 1)
         )
@@ -90,7 +90,7 @@ class BaseQuantifier(BaseEstimator):  # type: ignore[misc]
         if self.folds < 2:
             raise BadInputError(f"folds must be at least 2, not {self.folds}.")
         names = getattr(X, "columns", None)
-        X = X.tocsr() if sparse.issparse(X) else X
+        X = cast(Any, X).tocsr() if sparse.issparse(X) else X
         matrix = _matrix(X)
         hashes = _fingerprints(X, matrix)
         copies = twins(hashes)
@@ -126,7 +126,8 @@ class BaseQuantifier(BaseEstimator):  # type: ignore[misc]
         """
         values = numbers(scores, "scores")
         labels, weights = self._take_labels(y, len(values), sample_weight)
-        vars(self).pop("learner_", None)
+        if hasattr(self, "learner_"):
+            del self.learner_
         return self._finish(self._fit_scale(values.reshape(len(values), -1), labels, weights), labels)
 
     def predict(self, X: Any, sample_weight: Any = None) -> Floats:

@@ -1,6 +1,6 @@
 """Draws batches with known shares from labelled rows, and measures each method on them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import combinations
 from math import comb
@@ -59,7 +59,7 @@ def evaluate_scores(
     quantifier: Quantifier,
     rows: Scored,
     labels: Ints,
-    methods: dict[str, Options],
+    methods: Mapping[str, Options],
     options: Options,
     segment: str | None = None,
 ) -> dict[str, Any]:

@@ -14,9 +14,9 @@ import numpy as np
 
 from prevalent.arrays import Floats, Ints, kernel
 from prevalent.quantify.linear import top_class
+from prevalent.quantify.novelty import FAR
 from prevalent.quantify.scored import Reference, Scored
 from prevalent.quantify.simplex import least_squares
-from prevalent.quantify.watch import FAR
 from prevalent.state import stored
 
 _CONFIDENCE_CUTS = (0.05, 0.2, 0.6)
@@ -146,14 +146,18 @@ class Cells:
             parts = (values[top == k] for k in range(len(reference.prior)))
             found = np.array([np.quantile(own if len(own) else values, at, method="lower") for own in parts])
             # Just above the quantile, so that rounding cannot part tied rows.
-            return found + 1e-6
+            return np.asarray(found + 1e-6)
 
         novelty = _novelty(reference.rows)
         return cls(reference.prior, cuts(confidence, _CONFIDENCE_CUTS), cuts(novelty, _NOVELTY_CUTS))
 
     @property
     def count(self) -> int:
-        return len(self.prior) * (self.confidence.shape[1] + 1) * (self.novelty.shape[1] + 1) + 1
+        return math.prod(self._shape) + 1
+
+    @property
+    def _shape(self) -> tuple[int, int, int]:
+        return len(self.prior), self.confidence.shape[1] + 1, self.novelty.shape[1] + 1
 
     def of(self, rows: Scored) -> Ints:
         return _cells(rows.calibrated, _novelty(rows), self.prior, self.confidence, self.novelty)
@@ -164,7 +168,7 @@ class Cells:
         """`seen` holds the batch's cell shares."""
         if seen[-1] >= 0.5 and usual.cells[:, -1].max() < 0.1:
             return Fit(False, 0.0)
-        shape = len(shares), self.confidence.shape[1] + 1, self.novelty.shape[1] + 1
+        shape = self._shape
 
         def test(expected: Expected, matters: float) -> Fit:
             scores = _surplus(expected.cells, seen, shares, expected.sizes, rows, *shape[1:], matters)

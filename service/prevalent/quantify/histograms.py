@@ -13,7 +13,7 @@ from prevalent.arrays import Floats, Ints, kernel
 from prevalent.errors import BadInputError
 from prevalent.quantify.absolute import least_absolute
 from prevalent.quantify.scored import Reference, Scored, Solver
-from prevalent.quantify.simplex import HELLINGER, SYMMETRIC, TOPSOE, least_squares, minimise
+from prevalent.quantify.simplex import HELLINGER, SYMMETRIC, TOPSOE, least_squares, minimise, normalised
 
 Distance = Callable[[Floats, Floats], float]
 
@@ -75,9 +75,7 @@ def _match(loss: int, parts: Floats, target: Floats, ends: Ints) -> Floats:
 @kernel
 def _median(found: Floats) -> Floats:
     middle = np.array([np.median(row) for row in found])
-    if middle.sum() == 0:
-        middle = found.sum(axis=1)
-    return middle / middle.sum()
+    return normalised(middle if middle.any() else found.sum(axis=1))
 
 
 def _search(distance: Distance, parts: Floats, target: Floats, bins: int) -> Floats:

@@ -11,6 +11,7 @@ import numpy as np
 from prevalent.arrays import Array, Floats, Ints, kernel
 from prevalent.quantify.interval import Noise
 from prevalent.quantify.likelihood import most_likely
+from prevalent.quantify.posterior import settle
 from prevalent.quantify.scored import Reference, Scored, Solver
 from prevalent.quantify.simplex import cholesky_solve, least_squares
 
@@ -24,6 +25,12 @@ class Moments:
     within: Floats
     # For each class, whether the class means determine its share at all.
     identified: Array
+    # classes x training rows: the unbounded solution for a batch of each row alone.
+    influence: Floats
+
+    def settled(self, weights: Floats, starts: Ints, sizes: Floats, total: float) -> Floats:
+        """The shares to report for a batch of this total weight."""
+        return settle(self.shares, self.raw, self.within, self.influence, weights, starts, sizes, total)
 
 
 def focus(posteriors: Floats, weights: Floats, total: float, prior: Floats) -> Floats:
@@ -71,7 +78,7 @@ def class_means(values: Array, weights: Floats, starts: Ints) -> Floats:
 @kernel
 def _solve(
     values: Floats, weights: Floats, starts: Ints, seen: Floats
-) -> tuple[Floats, Floats, Floats, Array]:
+) -> tuple[Floats, Floats, Floats, Array, Floats]:
     size = len(seen)
     means = class_means(values, weights, starts)
     shares = least_squares(means, seen, 1 / np.maximum(seen, 0.001))
@@ -80,7 +87,7 @@ def _solve(
     resolved = inverse @ means.T
     influence = inverse @ values
     within = class_means(influence * influence, weights, starts) - resolved.T**2
-    return shares, inverse @ seen, np.maximum(within, 0.0), np.diag(resolved) > 0.99
+    return shares, inverse @ seen, np.maximum(within, 0.0), np.diag(resolved) > 0.99, influence
 
 
 def moment_step(values: Floats, weights: Floats, starts: Ints, seen: Floats) -> Moments:
@@ -105,6 +112,7 @@ def auto(reference: Reference) -> Solver:
         factors = focus(rows, batch.mass, batch.total, reference.prior)
         seen = batch.mean(responsibilities(rows, rows, factors))
         values = responsibilities(known, known, factors)
-        return moment_step(values, reference.rows.mass, reference.starts, seen).shares
+        moments = moment_step(values, reference.rows.mass, reference.starts, seen)
+        return moments.settled(reference.rows.mass, reference.starts, reference.sizes, batch.total)
 
     return solve

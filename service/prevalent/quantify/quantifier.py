@@ -21,11 +21,11 @@ from prevalent.quantify.estimate import Estimate
 from prevalent.quantify.fit import Cells
 from prevalent.quantify.interval import widened
 from prevalent.quantify.labelled import FEWEST_LABELS, correct
+from prevalent.quantify.markers import marker_sums
 from prevalent.quantify.reference import build_reference
 from prevalent.quantify.scored import Reference, Scored, Solver
 from prevalent.quantify.segments import Mix, Segments
 from prevalent.quantify.sketch import Codebook, Summary
-from prevalent.quantify.watch import marker_sums
 from prevalent.state import stored
 
 
@@ -104,7 +104,11 @@ class Quantifier:
         return self.codebook.sketch(self.summarise(rows))
 
     def from_sketch(
-        self, sketch: Floats, confidence: float = 0.95, target: str = "population", segment: str | None = None
+        self,
+        sketch: Floats,
+        confidence: float = 0.95,
+        target: str = "population",
+        segment: str | Mix | None = None,
     ) -> Estimate:
         return self._auto(self.codebook.summary(sketch, len(self.markers)), confidence, target, segment)
 

@@ -7,6 +7,7 @@ import numpy as np
 from prevalent.arrays import Floats, Ints
 from prevalent.errors import BadInputError, quote
 from prevalent.quantify.scored import Reference, Scored
+from prevalent.quantify.simplex import normalised
 
 # Every estimate passes over the reference, so a large training set is thinned to about this many rows.
 _MOST_ROWS = 24_000
@@ -64,5 +65,5 @@ def build_reference(
     index = np.concatenate(kept)
     chosen = replace(rows.take(index), weights=np.concatenate(weights), counted=False)
     starts = np.cumsum([0, *map(len, kept)])
-    prior = np.bincount(labels, mass / mass.sum(), len(classes))
+    prior = normalised(np.bincount(labels, mass, len(classes)).astype(np.float64))
     return Reference(classes, chosen, starts, prior, np.array(sizes)), index

@@ -61,7 +61,7 @@ class Scored:
         return sums / self.total
 
     def take(self, rows: Ints) -> Scored:
-        parts = {name: value.take(rows, axis=-1) for name, value in self._arrays().items()}
+        parts: dict[str, Any] = {name: value.take(rows, axis=-1) for name, value in self._arrays().items()}
         return replace(self, **parts)
 
     @staticmethod

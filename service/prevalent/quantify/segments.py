@@ -87,7 +87,7 @@ class Segments:
             variance = (wanted * wanted / worth).sum(axis=0) + np.maximum(rest, 0) / reference.sizes
             return Weighting(weights, np.minimum(1 / variance, reference.sizes))
 
-        alone = weighting(1.0 * (self.sizes >= _FEWEST), np.maximum(self.sizes, 1))
+        alone = weighting(np.where(self.sizes >= _FEWEST, 1.0, 0.0), np.maximum(self.sizes, 1))
         return alone, weighting(self.sizes / (self.sizes + self.strength), self.sizes + self.strength)
 
     def own_rows(self, name: str) -> Floats:

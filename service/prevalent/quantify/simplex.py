@@ -12,6 +12,14 @@ _TINY = 1e-100
 
 
 @kernel
+def normalised(amounts: Floats) -> Floats:
+    """Shares in proportion to the positive amounts."""
+    shares = np.maximum(amounts, 0.0)
+    shares /= shares.sum()
+    return shares
+
+
+@kernel
 def cholesky_solve(matrix: Floats, rights: Floats) -> Floats:
     """Solves a positive definite system for each row of `rights`. LAPACK's call costs more at these sizes."""
     size = len(matrix)
@@ -57,17 +65,18 @@ def quadratic(hessian: Floats, slope: Floats, start: Floats) -> Floats:
         for i in range(size):
             step[i] = 0.0 if free[i] else -start[i]
             owed -= step[i]
-        for a, i in enumerate(index):
+        for a in range(len(index)):
+            i = int(index[a])
             # A constant is free on the simplex; taking one off keeps the solve accurate.
             rights[0, a] = slope[index[0]] - slope[i]
             for j in range(size):
                 rights[0, a] -= h[i, j] * step[j]
-            for b, j in enumerate(index):
-                block[a, b] = h[i, j]
+            for b in range(len(index)):
+                block[a, b] = h[i, index[b]]
         solved = cholesky_solve(block, rights)
         multiplier = (owed - solved[0].sum()) / solved[1].sum()
-        for a, i in enumerate(index):
-            step[i] = solved[0, a] + multiplier * solved[1, a]
+        for a in range(len(index)):
+            step[index[a]] = solved[0, a] + multiplier * solved[1, a]
         wrong = np.zeros(size, np.bool_)
         for i in range(size):
             pull = slope[i] - slope[index[0]] - multiplier
@@ -76,8 +85,7 @@ def quadratic(hessian: Floats, slope: Floats, start: Floats) -> Floats:
             wrong[i] = start[i] + step[i] < -1e-12 if free[i] else pull < -1e-10 * h[i, i]
         count = wrong.sum()
         if count == 0:
-            shares = np.maximum(start + step, 0.0)
-            return shares / shares.sum()
+            return normalised(start + step)
         patience = 3 if count < fewest else patience - 1
         fewest = min(fewest, count)
         for i in range(size - 1, -1, -1):

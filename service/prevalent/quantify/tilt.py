@@ -64,7 +64,7 @@ def _match(
     `goal` lists the means of `values`, then of `marks`. Returns beta, the weights, and the values with
     their goal after what the markers predict of them has been taken off.
     """
-    size, rows = values.shape
+    size = len(values)
     weights, slopes = base.copy(), np.zeros((size, len(marks)))
     centred, weighted = np.empty_like(marks), np.empty_like(marks)
     settled = False

@@ -1,0 +1,135 @@
+"""How unlike the training rows a table's row is: its distance to the nearest of a few centres."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from prevalent.arrays import Array, Floats, Ints, kernel
+from prevalent.state import stored
+
+# The novelty of a row that lies far outside the training data.
+FAR = 1e9
+_CENTRES = 128
+_STEPS = 6
+_BLOCK = 512
+
+
+@kernel
+def _embed(x: Array, columns: Ints, middles: Floats, scales: Floats) -> tuple[Array, Floats]:
+    """Rows as points, and each row's largest standard score.
+
+    A scale of 0 marks a category: its axis says whether the code is `middles[j]`.
+    """
+    points, extremes = np.zeros((len(x), max(len(columns), 1)), np.float32), np.zeros(len(x))
+    for i in range(len(x)):
+        for j in range(len(columns)):
+            value = x[i, columns[j]]
+            if scales[j] == 0:
+                points[i, j] = value == middles[j]
+            elif value == value:
+                z = (value - middles[j]) * scales[j]
+                extremes[i] = max(extremes[i], abs(z))
+                # Long tails are drawn in, or a few training rows would take all the centres.
+                points[i, j] = z if abs(z) < 4 else np.sign(z) * (4 + np.log(min(abs(z), 1e30) - 3))
+    return points, extremes
+
+
+@kernel
+def _nearest(points: Array, centres: Array, halves: Array) -> tuple[Floats, Ints]:
+    """Each point's distance to the nearest centre in its own half of `centres`, and which that is."""
+    distances, which = np.empty(len(points)), np.empty(len(points), np.int64)
+    for half in range(len(centres)):
+        norms = (centres[half] ** 2).sum(axis=1) / np.float32(2)
+        own = np.flatnonzero(halves == half)
+        for start in range(0, len(own), _BLOCK):
+            rows = own[start : start + _BLOCK]
+            block = np.empty((len(rows), points.shape[1]), np.float32)
+            for i, row in enumerate(rows):
+                for j in range(points.shape[1]):
+                    block[i, j] = points[row, j]
+            products = centres[half] @ block.T
+            best, index = np.full(len(rows), np.inf, np.float32), np.zeros(len(rows), np.int32)
+            for c in range(len(norms)):
+                line = products[c]
+                for i in range(len(rows)):
+                    closer = norms[c] - line[i] < best[i]
+                    index[i] = c if closer else index[i]
+                    best[i] = norms[c] - line[i] if closer else best[i]
+            for i, row in enumerate(rows):
+                total = 0.0
+                for j in range(points.shape[1]):
+                    total += (block[i, j] - centres[half, index[i], j]) ** 2
+                distances[row], which[row] = np.sqrt(total), index[i]
+    return distances, which
+
+
+@kernel
+def _k_means(points: Array, centres: Array) -> tuple[Array, Floats]:
+    """A few of Lloyd's steps from `centres`. Returns them with the typical distance of each one's points."""
+    for _ in range(_STEPS):
+        distances, which = _nearest(
+            points, centres.reshape(-1, len(centres), points.shape[1]), np.zeros(len(points), np.uint64)
+        )
+        sums, sizes = np.zeros(centres.shape), np.zeros(len(centres))
+        for i in range(len(points)):
+            sizes[which[i]] += 1
+            for j in range(points.shape[1]):
+                sums[which[i], j] += points[i, j]
+        for c in np.flatnonzero(sizes):
+            centres[c] = sums[c] / sizes[c]
+    usual = distances.mean() + 1e-3
+    logs = np.full(len(centres), 2 * np.log(usual))
+    for i in range(len(points)):
+        logs[which[i]] += np.log(distances[i] + 0.1 * usual)
+    return centres, np.exp(logs / (sizes + 2))
+
+
+@kernel
+def _half(hashes: Array) -> Array:
+    return hashes >> np.uint64(63)
+
+
+@kernel
+def _novelty(points: Array, far: Array, centres: Array, radii: Floats, hashes: Array) -> Floats:
+    halves = _half(hashes)
+    novelty, which = _nearest(points, centres, halves)
+    for i in range(len(novelty)):
+        novelty[i] = FAR if far[i] else novelty[i] / radii[halves[i], which[i]]
+    return novelty
+
+
+@stored("centres")
+@dataclass(frozen=True)
+class Centres:
+    """A row's hash picks one of two sets of centres, each fitted without the rows that pick it.
+
+    So training rows are exactly as novel as new rows from the same source.
+    """
+
+    # The arguments of `_embed`.
+    axes: tuple[Ints, Floats, Floats]
+    centres: Array
+    # A distance is measured in its centre's radius, because rows lie denser in some places than in others.
+    radii: Floats
+    # The standard score past which a row is far outside.
+    reach: float
+
+    @classmethod
+    def fit(cls, x: Array, hashes: Array, axes: list[tuple[int, float, float]]) -> Centres:
+        columns, middles, scales = np.array(axes).reshape(-1, 3).T.copy()
+        points, extremes = _embed(x, columns.astype(np.int64), middles, scales)
+        random, count, fitted = np.random.default_rng(0), int(np.clip(len(x) // 20, 1, _CENTRES)), []
+        for half in (0, 1):
+            others = points[_half(hashes) != half]
+            others = others if len(others) else points
+            fitted.append(
+                _k_means(others, others[random.choice(len(others), count, replace=len(others) < count)])
+            )
+        centres, radii = map(np.array, zip(*fitted, strict=True))
+        return cls((columns.astype(np.int64), middles, scales), centres, radii, float(extremes.max()) + 6)
+
+    def __call__(self, x: Array, hashes: Array) -> Floats:
+        points, extremes = _embed(x, *self.axes)
+        return _novelty(points, extremes > self.reach, self.centres, self.radii, hashes)
