@@ -39,6 +39,13 @@ def drawn(random, rows, share):
     return 1 / (1 + np.exp(-APART * margins))
 
 
+def guessed(random, rows, shares):
+    """Labels drawn with those shares, and predictions of which a quarter are mere guesses."""
+    labels = random.choice(len(shares), rows, p=shares)
+    wild = random.random(rows) < 0.25
+    return {"labels": labels, "predictions": np.where(wild, random.choice(len(shares), rows), labels)}
+
+
 def trained(running, name, seed, rows=2000):
     return Recorder(running, name).trained(samples.scores(rows, seed=10_000 + seed, apart=APART))
 
@@ -91,6 +98,22 @@ def alarms(arguments):
             steady = flags(models, [share] * 200, rows, count).mean(axis=1)
             name = f"Steady at {share:.0%}, 200 windows of {rows:,} rows: windows flagged"
             yield name, count, f"{steady.mean():.2%}; over 2% in {(steady > 0.02).sum()} of the runs"
+        several = [
+            Recorder(running, f"k{seed}").trained(guessed(random, 2000, [0.2] * 5)) for seed in range(10)
+        ]
+        shares = [0.5, 0.3, 0.1, 0.07, 0.03]
+        for model in several:
+            for estimated in [
+                model.submit(samples.unlabelled(guessed(random, 500, shares)), time=START + day * DAY)
+                for day in range(200)
+            ]:
+                estimated.result()
+        rate = np.mean([model.column("drift") for model in several])
+        yield (
+            "Steady with five classes, 200 windows of 500 rows: windows flagged",
+            len(several),
+            f"{rate:.2%}",
+        )
         step = flags(models, [0.2] * 10 + [0.3] * 40, 1000, runs)
         yield "Step from 20% to 30%: flagged in its first window", runs, f"{step[:, 10].mean():.1%}"
         yield "The same: its first 40 windows flagged", runs, f"{step[:, 10:].mean():.1%}"

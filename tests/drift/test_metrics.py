@@ -124,3 +124,9 @@ def test_every_query_of_the_grafana_dashboard_finds_data(prometheus):
     assert len(queries) > 10
     for query in queries:
         assert until(lambda query=query: results(query), 30), query
+
+
+def test_every_metric_is_documented(watched):
+    page = (DEPLOY.parent / "docs" / "drift.md").read_text(encoding="utf-8")
+    names = re.findall(r"# TYPE prevalent_(\w+)", fresh(watched, "/metrics"))
+    assert [name for name in names if f"`{name}`" not in page] == []

@@ -165,6 +165,11 @@ def test_ids_and_times_are_features_only_when_asked():
     assert train(text, keep=["shopId"]).schema.order == ("shopId", "paid")
 
 
+def test_a_label_column_is_no_feature_where_labels_come_as_a_list():
+    rows = [{"x": 1, "label": "a"}, {"x": 2, "label": "b"}]
+    assert train({"rows": rows, "labels": ["a", "b"]}).schema.order == ("x",)
+
+
 def test_codes_among_words_are_categories_and_say_so():
     batch = train("children,label\n" + "0,a\n1,b\n2,a\n3+,b\n" * 5)
     assert batch.schema.categories == ("children",)

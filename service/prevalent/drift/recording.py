@@ -2,9 +2,7 @@
 
 import hashlib
 import zlib
-from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
@@ -59,8 +57,9 @@ def is_recorded(batch: Batch, options: Options) -> bool:
 
 
 def recording_of(
-    origin: Origin, batch: Batch, scored: Scored, options: Options, body: bytes | Path, key: str | None
+    origin: Origin, batch: Batch, scored: Scored, options: Options, digest: bytes, key: str | None
 ) -> Recording:
+    """`digest` is the body's, and is needed only with a key or where rows have times."""
     stream = check_stream(options.get("stream", DEFAULT_STREAM))
     if batch.times is None:
         first = last = parse_time("time", options["time"]) if "time" in options else now()
@@ -72,26 +71,12 @@ def recording_of(
     recording = Recording(origin, stream, scored.rows, first, last, parts, bool(options.get("replace")))
     if key is not None:
         recording.retry = hashlib.sha256(f"{origin.model}/{key}".encode()).digest()[:16]
-        # It only has to catch a client's mistake, and a stronger digest would slow every batch.
-        recording.request = zlib.crc32(repr(sorted(options.items())).encode())
-        for block in _blocks(body):
-            recording.request = zlib.crc32(block, recording.request)
+        # It only has to catch a client's mistake.
+        recording.request = zlib.crc32(repr(sorted(options.items())).encode() + digest)
     # Two small JSON batches of one instant may be alike by chance; two files that fill a period are not.
     if "time_column" in options or first != last:
-        digest = hashlib.sha256(f"{origin.model}/{stream}/".encode())
-        for block in _blocks(body):
-            digest.update(block)
-        recording.content = digest.digest()[:16]
+        recording.content = hashlib.sha256(f"{origin.model}/{stream}/".encode() + digest).digest()[:16]
     return recording
-
-
-def _blocks(body: bytes | Path) -> Iterator[bytes]:
-    if isinstance(body, bytes):
-        yield body
-    elif body.is_file():
-        with body.open("rb") as file:
-            while block := file.read(2**20):
-                yield block
 
 
 def _parts(quantifier: Quantifier, batch: Batch, scored: Scored, time: int) -> list[Part]:

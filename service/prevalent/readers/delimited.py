@@ -19,6 +19,7 @@ from prevalent.readers.options import SEPARATORS, Limits
 # Stands for the separator in a file of one column, whose commas belong to the cells.
 NONE = "\x1f"
 _HEAD = 100
+_MOST_LINES, _LONG_LINE = 2**24, 2**22
 _SEP_LINE = re.compile(r'"?sep=([,;\t|])"?[,;\t]*\n')
 _GROUPED = re.compile(r"\s*-?\d{1,3},\d{3}\s*")
 
@@ -77,14 +78,23 @@ def _fit(rows: list[list[str]], expected: Expected) -> tuple[int, float, int]:
     return expected.count(rows[at]), evenness, width
 
 
+def _refuse_early(text: str, limits: Limits) -> None:
+    """Far more lines, or far more cells in one, than the limits allow. Splitting them would take long."""
+    if len(text) > _MOST_LINES and text.count("\n") > max(_MOST_LINES, 2 * limits.rows):
+        limits.check_shape(limits.rows + 1)
+    for start in range(0, len(text), _LONG_LINE):
+        if text.find("\n", start, start + _LONG_LINE) < 0:
+            limits.check_shape(1, max(text.count(mark, start, start + _LONG_LINE) for mark in ",;\t|") // 2)
+
+
 def find_layout(text: str, declared: str, options: Options, expected: Expected, limits: Limits) -> Layout:
+    _refuse_early(text, limits)
     stated = _SEP_LINE.match(text)
     if stated:
         name = next(name for name, mark in SEPARATORS.items() if mark == stated[1])
         rest = "\n" + text[stated.end() : 2**24]
         return find_layout(rest, "csv", {"separator": name, **options}, expected, limits)
     first = next((line for line in islice(_lines(text), _HEAD) if line.strip()), "")
-    limits.check_shape(1, max(first.count(mark) for mark in ",;\t|") // 2)
     sample = text[: max(2**16, 8 * len(first))]
     if "separator" in options:
         candidates = [SEPARATORS[options["separator"]]]
@@ -168,7 +178,7 @@ def read_rows(text: str, layout: Layout, limits: Limits) -> Frame:
     text = text[sum(map(len, islice(_lines(text), layout.skip))) :]
     limits.check_shape(0, layout.width)
     if layout.separator is None or '"' not in text:
-        limits.check_shape(_count_filled(text, limits.rows))
+        limits.check_shape(count_filled(text, limits.rows))
     frame: Frame
     if layout.separator is None:
         frame = Grid.single(None, [line for line in map(str.strip, text.split("\n")) if line])
@@ -184,7 +194,7 @@ def read_rows(text: str, layout: Layout, limits: Limits) -> Frame:
     return frame
 
 
-def _count_filled(text: str, limit: int) -> int:
+def count_filled(text: str, limit: int) -> int:
     """The number of lines that are not blank, or any number within the limit if it is within it."""
     lines = text.count("\n") + 1
     if lines <= limit:

@@ -51,7 +51,7 @@ class Expected:
 
 
 def filled(row: Sequence[str]) -> int:
-    return sum(1 for cell in row if cell.strip())
+    return len(row) - list(map(str.strip, row)).count("")
 
 
 def find_header(rows: Sequence[Sequence[str]], expected: Expected) -> tuple[int, bool]:

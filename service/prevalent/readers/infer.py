@@ -74,6 +74,9 @@ class _Columns:
         self.categorical = set(self._named("categorical"))
         self.kept = {*self._named("keep"), *self.categorical}
         taken = {*roles.values(), *self._named("ignore")} - (self.kept - {roles.get("label")})
+        # Where the labels came beside the rows, a column of them would give the answer away.
+        if "label" not in roles and (label := frame.find(options.get("label", "label"))) is not None:
+            taken.add(label)
         self.free = [at for at in range(len(frame.names)) if at not in taken]
         self.natures: dict[int, guess.Nature] = {}
         self.matrix: Array = np.empty((frame.height, 0))

@@ -68,10 +68,11 @@ def _decoded(data: bytes, offset: int = 0) -> Any:
 
 
 def _scanned(data: bytes, level: int, limits: Limits) -> list[list[int]]:
-    marks, depth, longest = scan(data, level, PIECE)
+    marks, depth, longest, widest = scan(data, level, PIECE)
     if depth > limits.depth:
         raise TooLargeError(f"The JSON is nested deeper than the limit of {limits.depth}. Flatten it.")
-    limits.check_shape(longest if level else 0)
+    # Roughly, since the commas of the body's own fields count too. The exact limit follows decoding.
+    limits.check_shape(longest, (widest - len(_FIELDS)) // 2)
     return marks
 
 
@@ -118,6 +119,8 @@ def _names(name: str, body: dict[str, Any]) -> list[str] | None:
 def _body(data: bytes, limits: Limits) -> Any:
     """The decoded body, in which numeric rows or scores may already be a matrix."""
     found = None if b'"texts"' in data[:32] else _NUMERIC.search(data, 0, PIECE)
+    if found and len(data) > LARGE:
+        _scanned(data, 2, limits)
     if found and (numbers := read_matrix(data, found.start(2))):
         outline = b'%b"\\u0000"%b' % (data[: found.start(2)], data[numbers[1] :])
         # An error is left to the whole body, where its offset is true.
@@ -144,7 +147,7 @@ def _frame(name: str, body: dict[str, Any], header: str, limits: Limits) -> Fram
 def read_json(data: bytes, limits: Limits) -> Parsed:
     body = _body(data, limits)
     if not isinstance(body, dict):
-        _scanned(data, 0, limits)
+        _scanned(data, 1, limits)
         return Parsed(to_frame(_pieces("body", body), None, limits))
     sent = [name for name in _DATA if body.get(name) is not None]
     if not _FIELDS.issuperset(body):
@@ -157,7 +160,7 @@ def read_json(data: bytes, limits: Limits) -> Parsed:
         raise BadInputError(f"The JSON must have exactly one of the fields {listing(_DATA)}.")
     parsed = _data(sent[0], body, limits)
     if len(data) <= LARGE and _may_hide_nesting(body.get("rows")):
-        _scanned(data, 0, limits)
+        _scanned(data, 2, limits)
     for field, role in _LISTS.items():
         if body.get(field) is not None:
             if parsed.counted:
@@ -223,6 +226,7 @@ def is_json_lines(data: bytes) -> bool:
 
 def read_json_lines(data: bytes, limits: Limits) -> Frame:
     _scanned(data, 0, limits)
+    limits.check_shape(data.count(b"}\n") + data.count(b"]\n") + data.count(b'"\n'))
 
     def pieces() -> Iterator[list[Any]]:
         start, lines = 0, 0

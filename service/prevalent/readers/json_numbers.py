@@ -15,7 +15,7 @@ import numpy as np
 from prevalent.arrays import Array, F
 
 # Unlike `arrays.kernel`, without counting references to arrays, which at a call a cell triples the time.
-_kernel: Callable[[F], F] = numba.njit(cache=True, nogil=True, _nrt=False)
+_kernel: Callable[[F], F] = numba.njit(cache=True, nogil=True, _nrt=False)  # type: ignore[call-overload]
 
 _FURTHEST = 64
 _NAN = np.uint64(0x7FF8 << 48)

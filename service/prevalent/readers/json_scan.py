@@ -8,8 +8,8 @@ OPEN, CUT, CLOSE = 0, 1, 2
 
 
 @kernel
-def _scan(data: Array, level: int, step: int, marks: Ints) -> tuple[int, int, int]:
-    count = depth = deepest = items = most = last = at = 0
+def _scan(data: Array, level: int, step: int, marks: Ints) -> tuple[int, int, int, int]:
+    count = depth = deepest = items = most = cells = widest = last = at = 0
     inside = False
     while at < len(data):
         byte = data[at]
@@ -19,8 +19,10 @@ def _scan(data: Array, level: int, step: int, marks: Ints) -> tuple[int, int, in
             while at < len(data) and data[at] != 34:
                 at += 2 if data[at] == 92 else 1
         elif byte == 44:
+            cells += 1
+            widest = max(widest, cells)
             if inside and depth == level:
-                items += 1
+                items, cells = items + 1, 0
                 most = max(most, items)
                 if at - last >= step:
                     mark = CUT
@@ -33,19 +35,20 @@ def _scan(data: Array, level: int, step: int, marks: Ints) -> tuple[int, int, in
             if inside and depth == level:
                 inside, mark = False, CLOSE
             depth -= 1
+            cells = cells if depth else 0
         if mark >= 0 and count < len(marks):
             marks[count, 0], marks[count, 1] = mark, at
             count += 1
             last = at
         at += 1
-    return count, deepest, most
+    return count, deepest, most, widest
 
 
-def scan(data: bytes, level: int, step: int) -> tuple[list[list[int]], int, int]:
-    """Marks on the arrays at nesting `level`, the deepest nesting, and the longest such array's length.
+def scan(data: bytes, level: int, step: int) -> tuple[list[list[int]], int, int, int]:
+    """Marks on the arrays at nesting `level`, the deepest nesting, the most items, and the most in an item.
 
     A mark is OPEN or CLOSE for a bracket, or CUT for a comma about every `step` bytes, with its offset.
     """
     marks = np.empty((len(data) // step + 64, 2), dtype=np.int64)
-    count, deepest, most = _scan(np.frombuffer(data, dtype=np.uint8), level, step, marks)
-    return marks[:count].tolist(), deepest, most
+    count, deepest, most, widest = _scan(np.frombuffer(data, dtype=np.uint8), level, step, marks)
+    return marks[:count].tolist(), deepest, most, widest

@@ -46,19 +46,16 @@ def read_roles(parsed: Parsed, positions: dict[str, int], options: Options, limi
             raise BadInputError(
                 f"There are {parsed.height:,} rows but {len(cells):,} {ROLES[role]}. Send one for each row."
             )
-        fields[ROLES[role]] = _read(role, Grid.single(ROLES[role], cells), 0, options)
+        fields[ROLES[role]] = _read(role, Grid.single(ROLES[role], cells), 0, options, limits)
     for role, position in positions.items():
         assert parsed.frame is not None
-        fields[ROLES[role]] = _read(role, parsed.frame, position, options)
-    if "labels" in fields and len(fields["labels"].levels) > limits.classes:
-        raise TooLargeError(
-            f"The labels name {len(fields['labels'].levels):,} classes, more than the limit of "
-            f"{limits.classes:,}. Check that label= names the right column, or merge classes."
-        )
+        fields[ROLES[role]] = _read(role, parsed.frame, position, options, limits)
     return fields
 
 
-def _read(role: str, frame: Frame, position: int, options: Options) -> Any:
+def _read(role: str, frame: Frame, position: int, options: Options, limits: Limits) -> Any:
+    if role == "label":
+        return _labels(frame, position, limits)
     if role == "id":
         return read_texts(frame, position)
     if role == "time_column":
@@ -66,6 +63,18 @@ def _read(role: str, frame: Frame, position: int, options: Options) -> Any:
     if role == "weight":
         return _weights(frame, position, options)
     return frame.categorical(position)
+
+
+def _labels(frame: Frame, position: int, limits: Limits) -> Categorical:
+    codes, cells = frame.distinct(position)
+    # Merging spellings is slow, and cannot bring this many within the limit.
+    labels = Categorical.merged(codes, cells) if len(cells) <= 50 * limits.classes else None
+    if labels is None or len(labels.levels) > limits.classes:
+        raise TooLargeError(
+            f"The labels name {len(labels.levels if labels else cells):,} classes, more than the limit of "
+            f"{limits.classes:,}. Check that label= names the right column, or merge classes."
+        )
+    return labels
 
 
 def _weights(frame: Frame, position: int, options: Options) -> Floats:

@@ -11,6 +11,7 @@ from scipy import sparse
 from prevalent.arrays import Matrix
 from prevalent.batch import Counts
 from prevalent.errors import BadInputError, quote
+from prevalent.readers.delimited import count_filled
 from prevalent.readers.frame import Parsed
 from prevalent.readers.options import Limits
 
@@ -58,6 +59,7 @@ def from_objects(rows: Iterable[Any], limits: Limits) -> Counts:
 
 def read_svmlight(text: str, limits: Limits, labelled: bool) -> Parsed:
     """Columns are named by their numbers as written, so it is immaterial whether they start at 0 or 1."""
+    limits.check_shape(count_filled(text, limits.rows) - text.count("#"))
     labels: list[str | None] = []
 
     def rows() -> Iterable[dict[str, float]]:

@@ -3,6 +3,7 @@
 import { api } from "./api.js";
 import {
   colour,
+  disclosure,
   go,
   h,
   here,
@@ -39,6 +40,7 @@ function facts(card) {
     ["Training rows", count(rows)],
     ["Rows misclassified", percent(card.quality.error)],
     ...expected,
+    ["Most in need of labels", card.quality.needs_labels],
   ];
   const note =
     !card.promotion.promoted && h("p.muted", {}, `Not made live when trained. ${card.promotion.reason}`);
@@ -63,11 +65,7 @@ function classTable({ classes, training, quality }) {
   ];
   return panel(
     "Classes",
-    table(
-      "Classes",
-      ["Class", "Training rows", "Share", "Detectable in 1,000 rows"],
-      classes.map(row),
-    ),
+    table("Classes", ["Class", "Training rows", "Share", "Detectable in 1,000 rows"], classes.map(row)),
   );
 }
 
@@ -132,6 +130,25 @@ function diagonal({ quality: { diagonal } }) {
   return panel("True against estimated", h("p.muted", {}, text), picture);
 }
 
+/** Whatever else training reports, and the labels that samples were given by position. */
+function details({ training: { counts, prevalence, sample_labels, ...rest }, options }) {
+  const plain = (value) =>
+    value !== null && typeof value === "object"
+      ? Object.entries(value)
+          .map(([name, item]) => (Array.isArray(value) ? "" : `${name}: `) + plain(item))
+          .join(", ")
+      : String(typeof value === "number" ? Number(value.toFixed(3)) : value);
+  const rows = Object.entries({ ...options, ...rest }).map(([name, value]) => [
+    name.replaceAll("_", " "),
+    plain(value),
+  ]);
+  return [
+    sample_labels &&
+      disclosure("Samples and their labels", table("Samples", ["Sample", "Label"], sample_labels, 2)),
+    disclosure("Training details", table("Training details", ["Name", "Value"], rows, 2)),
+  ];
+}
+
 function clusterMap({ components, clusters, level }) {
   const groups = [...Map.groupBy(components, (component) => component.class)];
   const head = groups.map(([name, own]) => h("th.group", { scope: "colgroup", colspan: own.length }, name));
@@ -159,7 +176,7 @@ function clusterMap({ components, clusters, level }) {
       levels.map(cell),
     );
   };
-  const text = `The ${Math.min(clusters.length, MOST_CLUSTERS)} most telling of ${count(clusters.length)}. A column is one component of a class; stronger colour is a higher ${level} within the row.`;
+  const text = `The most telling first${clusters.length > MOST_CLUSTERS ? `, ${MOST_CLUSTERS} of ${count(clusters.length)}` : ""}. A column is one component of a class; stronger colour is a higher ${level} within the row.`;
   const map = h(
     "table.heat.clusters",
     {},
@@ -190,7 +207,7 @@ export function cardView(root, model) {
     show(
       root,
       h("div.controls", {}, picker),
-      h("div.stack", {}, warnings(card.warnings), facts(card), pair, map && clusterMap(map)),
+      h("div.stack", {}, warnings(card.warnings), facts(card), pair, map && clusterMap(map), details(card)),
     );
   });
   return async () => {

@@ -26,6 +26,12 @@ function stretches(points) {
   });
 }
 
+/** Windows with too few rows stay out of the lines and bands, whose swings they would dominate. */
+function soundOf(points) {
+  const sound = points.filter((point) => point.state !== "few_rows");
+  return new Set(sound.length > 1 ? sound : points);
+}
+
 function paintStates(plot, spans, paint) {
   const { ctx, bbox } = plot;
   for (const state of ["drift", "poor_fit"]) {
@@ -43,10 +49,11 @@ function paintStates(plot, spans, paint) {
   }
 }
 
-function paintClass(plot, spans, name, stroke) {
+function paintClass(plot, spans, sound, name, stroke) {
   const { ctx } = plot;
   const at = (x, y) => [plot.valToPos(x, "x", true), plot.valToPos(y, "y", true)];
-  const own = spans.filter(({ point }) => Object.hasOwn(point.interval, name));
+  const having = spans.filter(({ point }) => Object.hasOwn(point.interval, name));
+  const own = having.filter(({ point }) => sound.has(point));
   const edge = (side) =>
     own.flatMap(({ point, from, to, x }) =>
       (own.length === 1 ? [from, to] : [x]).map((time) => at(time, point.interval[name][side])),
@@ -65,6 +72,13 @@ function paintClass(plot, spans, name, stroke) {
   ctx.setLineDash([4 * devicePixelRatio, 4 * devicePixelRatio]);
   ctx.stroke();
   ctx.setLineDash([]);
+  ctx.globalAlpha = 0.55;
+  for (const { point, x } of having.filter(({ point }) => !sound.has(point))) {
+    const [left, top] = at(x, point.prevalence[name]);
+    ctx.beginPath();
+    ctx.arc(left, Math.max(top, plot.bbox.top), 2 * devicePixelRatio, 0, 2 * Math.PI);
+    ctx.stroke();
+  }
   ctx.globalAlpha = 1;
 }
 
@@ -143,7 +157,7 @@ function frame(spans, tz, paint, { extent, top, times, values, size }) {
   };
   return {
     tzDate: (time) => uPlot.tzDate(new Date(time), tz),
-    padding: [8, 18, times ? 0 : 8, 0],
+    padding: [8, 24, times ? 0 : 8, 0],
     scales: { x: { range: extent ?? [spans[0].from, spans.at(-1).to] }, y: { range: [0, top] } },
     axes: [
       { ...axis, show: times, grid: { show: false }, size: 30, gap: 10, space: 72, values: timeLabels(tz) },
@@ -156,24 +170,33 @@ function frame(spans, tz, paint, { extent, top, times, values, size }) {
 export function ceiling(points, shown) {
   const high = (point, [name]) =>
     Object.hasOwn(point.interval, name) ? Math.max(point.interval[name][1], point.reference?.[name] ?? 0) : 0;
-  const highest = points.reduce((most, point) => Math.max(most, ...shown.map((c) => high(point, c))), 0.001);
+  const highest = [...soundOf(points)].reduce(
+    (most, point) => Math.max(most, ...shown.map((c) => high(point, c))),
+    0.001,
+  );
   return Math.min(1, 1.1 * highest);
 }
 
 /** `shown` lists each class to draw with its colour's index. */
 function shareChart(element, spans, tz, shown, layout, more) {
+  const sound = soundOf(spans.map(({ point }) => point));
   return mount(element, (paint) => {
     const strokes = shown.map(([, index]) => resolved(colour(index)));
     const under = (plot) => {
       plot.ctx.save();
       plot.ctx.lineWidth = devicePixelRatio;
       paintStates(plot, spans, paint);
-      shown.forEach(([name], at) => paintClass(plot, spans, name, strokes[at]));
+      shown.forEach(([name], at) => paintClass(plot, spans, sound, name, strokes[at]));
       paintVersions(plot, spans, paint);
       plot.ctx.restore();
     };
     const dots = spans.length < element.clientWidth / 16;
-    const line = (stroke) => ({ stroke, width: 2, points: { show: dots, size: 5, fill: stroke } });
+    const line = (stroke) => ({
+      stroke,
+      width: 2,
+      spanGaps: true,
+      points: { show: dots, size: 5, fill: stroke },
+    });
     const values = (share) => `${Number((100 * share).toFixed(3))}%`;
     const top = ceiling(
       spans.map(({ point }) => point),
@@ -186,7 +209,9 @@ function shareChart(element, spans, tz, shown, layout, more) {
       hooks: { drawAxes: [under], ...more.hooks },
     };
     const shares = ([name]) =>
-      spans.map(({ point }) => (Object.hasOwn(point.prevalence, name) ? point.prevalence[name] : null));
+      spans.map(({ point }) =>
+        sound.has(point) && Object.hasOwn(point.prevalence, name) ? point.prevalence[name] : null,
+      );
     return [options, [spans.map(({ x }) => x), ...shown.map(shares)]];
   });
 }

@@ -123,6 +123,7 @@ function chartPanel(answer, shown, stale) {
     dashes: "Reference",
     drift: "Drift",
     poor_fit: "Poor fit",
+    ring: "Too few rows",
     bars: "Rows",
   };
   const legend = Object.entries(marks).map(([mark, text]) => h("li", {}, h(`span.mark.${mark}`), text));

@@ -41,5 +41,5 @@ export function movedTable(moved) {
     percent(item.expected),
     `${item.direction === "up" ? "▲" : "▼"} ${percent(item.observed)}`,
   ];
-  return table("What moved", ["Word or column", "Expected in", "Seen in"], moved.map(row));
+  return table("What moved", ["Word or column", "Rows expected", "Rows seen"], moved.map(row));
 }

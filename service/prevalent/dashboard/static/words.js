@@ -37,6 +37,7 @@ export function period({ time, end }, tz) {
 
 export function duration(span) {
   if (span < HOUR) return counted(Math.max(1, Math.round(span / 60_000)), "minute");
+  if (span > 730 * DAY) return counted(Math.round(span / DAY / 365), "year");
   return span < 2 * DAY ? counted(Math.round(span / HOUR), "hour") : counted(Math.round(span / DAY), "day");
 }
 
