@@ -102,6 +102,11 @@ class Settings(BaseSettings):
     def on_loopback(self) -> bool:
         return is_loopback(self.host)
 
+    @property
+    def url(self) -> str:
+        host = f"[{self.host}]" if ":" in self.host else self.host
+        return f"http://{host}:{self.port}{self.root_path}"
+
     def database_url(self, part: Literal["history", "jobs"]) -> str:
         """The SQLAlchemy URL of one store. On PostgreSQL both share a database."""
         return self.database.get_secret_value() if self.database else f"sqlite:///{self.state / part}.db"

@@ -5,6 +5,7 @@ import shutil
 import socket
 import sqlite3
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import psutil
@@ -143,3 +144,11 @@ def test_sigterm_lets_an_open_request_finish_and_ends_every_process(tmp_path, wo
             assert connection.recv(100).startswith(b"HTTP/1.1 200")
         assert server.process.wait(60) == 0
         until(lambda: gone(family))
+
+
+def test_a_caller_that_waits_for_a_job_is_given_the_job_when_the_replica_stops(tmp_path):
+    with Server(tmp_path, trainers=0, drain_seconds=1) as server, ThreadPoolExecutor(1) as pool:
+        waiting = pool.submit(server.http.post, "/v1/models/m/train?wait=600", json=samples.scores())
+        (job,) = until(server.client.jobs)
+        assert server.stop() == 0
+        assert (waiting.result().status_code, waiting.result().json()["id"]) == (202, job["id"])

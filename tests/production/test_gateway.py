@@ -38,6 +38,7 @@ def test_locations_pages_and_the_openapi_document_work_under_the_prefix(stack, h
         assert location.startswith("/prevalent/v1/")
         assert http.get(urljoin(stack.url, location)).is_success
     assert http.get("/openapi.json").json()["servers"] == [{"url": "/prevalent"}]
+    assert httpx.get(stack.replicas[0].url + "/prevalent").headers["location"] == "/prevalent/"
     for path in ("/", "/docs"):
         page = http.get(path)
         assets = re.findall(r'<(?:script|link)[^>]*(?:src|href)="(?!data:)(.*?)"', page.text)

@@ -1,7 +1,9 @@
 """Puts the routes together."""
 
+import asyncio
 import gc
 from collections.abc import AsyncIterator, Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from importlib.metadata import version
 from typing import Any
@@ -10,6 +12,7 @@ from fastapi import FastAPI
 from fastapi.routing import APIRoute
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
+from starlette.responses import RedirectResponse
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Receive, Scope, Send
 from threadpoolctl import threadpool_limits
@@ -20,6 +23,7 @@ from prevalent.api.openapi import complete, describe
 from prevalent.api.problems import routing_problem
 from prevalent.api.routes import Context
 from prevalent.api.traffic import Traffic
+from prevalent.logs import log
 from prevalent.operations import history
 from prevalent.operations.warming import warm
 from prevalent.registry.files import locked
@@ -60,6 +64,9 @@ class _App(FastAPI):
                 scope["path_params"] = found.groupdict()
                 response = await busiest.endpoint(Request(scope, receive))
                 await response(scope, receive, send)
+            elif scope["type"] == "http" and not path:
+                # The pages' relative addresses need the slash.
+                await RedirectResponse(f"{scope['root_path']}/")(scope, receive, send)
             else:
                 await framework(scope, receive, send)
 
@@ -83,6 +90,8 @@ def create_app(settings: Settings, shared: Traffic | None = None) -> FastAPI:
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        # These threads mostly wait, for the database or the disk, so the few that asyncio makes won't do.
+        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(32, "waiting"))
         warm(context.service)
         history.start(context.service)
         with locked(settings.state / "traffic.lock"):
@@ -93,6 +102,7 @@ def create_app(settings: Settings, shared: Traffic | None = None) -> FastAPI:
         gc.freeze()
         # A JSON batch is thousands of short-lived lists, each of which counts towards a collection.
         gc.set_threshold(50_000)
+        log("ready", url=settings.url)
         yield
         context.close()
 

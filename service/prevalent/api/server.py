@@ -44,6 +44,7 @@ def serve(settings: Settings, before_serving: Callable[[], None] = lambda: None)
         if settings.trainers:
             stack.enter_context(supervised_worker(settings))
         before_serving()
+        log("starting", registry=str(settings.registry), note="a first start compiles for about a minute")
         config = uvicorn.Config(
             partial(_worker_app, settings, new_traffic(settings)),
             factory=True,
@@ -67,11 +68,6 @@ def serve(settings: Settings, before_serving: Callable[[], None] = lambda: None)
             uvicorn.Server(config).run([listener])
 
 
-def address(settings: Settings) -> str:
-    host = f"[{settings.host}]" if ":" in settings.host else settings.host
-    return f"http://{host}:{settings.port}{settings.root_path}"
-
-
 def _bind(settings: Settings) -> socket.socket:
     """Bound but not listening, so that a gateway tries another replica until this one is warm."""
     listener = socket.socket(socket.AF_INET6 if ":" in settings.host else socket.AF_INET)
@@ -81,7 +77,7 @@ def _bind(settings: Settings) -> socket.socket:
     except OSError as error:
         listener.close()
         raise UnavailableError(
-            f"Cannot listen on {address(settings)}: {error.strerror}. Choose another --host or --port."
+            f"Cannot listen on {settings.url}: {error.strerror}. Choose another --host or --port."
         ) from None
     return listener
 
@@ -90,5 +86,4 @@ def _worker_app(settings: Settings, traffic: Traffic) -> FastAPI:
     # Not a drain: the port must be free for the service that replaces a killed one.
     when_orphaned(lambda: os._exit(0))
     capture_library_logs()
-    log("starting", url=address(settings), registry=str(settings.registry))
     return create_app(settings, traffic)

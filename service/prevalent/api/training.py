@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from contextlib import suppress
 from typing import Any
 
 from starlette.responses import Response
@@ -80,9 +81,11 @@ async def _submit(call: Call) -> Job:
 async def _until_ended(call: Call, job: Job, seconds: float) -> Job:
     started = time.monotonic()
     call.intake.release()
-    while job["state"] in ("queued", "running") and (waited := time.monotonic() - started) < seconds:
-        await asyncio.sleep(min(0.02 + waited / 20, 0.5, seconds - waited))
-        if await call.request.is_disconnected():
-            break
-        job = await asyncio.to_thread(call.context.jobs.get, job["id"])
+    # A replica that stops ends the wait, and the caller still learns which job to follow.
+    with suppress(asyncio.CancelledError):
+        while job["state"] in ("queued", "running") and (waited := time.monotonic() - started) < seconds:
+            await asyncio.sleep(min(0.02 + waited / 20, 0.5, seconds - waited))
+            if await call.request.is_disconnected():
+                break
+            job = await asyncio.to_thread(call.context.jobs.get, job["id"])
     return job

@@ -16,7 +16,8 @@ _BAD_DAY = {"billing": 0.10, "login": 0.15, "outage": 0.75}
 _SAMPLE = {"texts": ["the site is down", "every page times out", "I was charged twice"]}
 
 
-def prepare(settings: Settings, url: str) -> None:
+def prepare(settings: Settings) -> None:
+    url = settings.url
     print("Training the demo models. The first run also compiles, which takes a minute or two.", flush=True)
     with closing(Service(settings)) as service:
         local = Local(service)

@@ -48,8 +48,10 @@ def serve(
     from prevalent.cli.demo import prepare
 
     with TemporaryDirectory(prefix="prevalent-demo-", ignore_cleanup_errors=True) as folder:
-        settings = settings.model_copy(update={"registry": Path(folder), "database": None})
-        server.serve(settings, partial(prepare, settings, server.address(settings)))
+        # Without the request log, which would scroll the demo's instructions away.
+        own = {"registry": Path(folder), "database": None, "access_log": False}
+        settings = settings.model_copy(update=own)
+        server.serve(settings, partial(prepare, settings))
 
 
 def worker(

@@ -114,6 +114,8 @@ def success(service: Service, name: str, number: int) -> Outcome:
 
 def _serve(settings: Settings, pipe: Connection) -> None:
     os.setsid()
+    # A supervisor may signal every process at once. The job must then start again, not fail.
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
     when_orphaned(partial(os.killpg, os.getpid(), signal.SIGKILL))
     capture_library_logs()
     # Serving comes first, for the processor and, where the kernel must choose, for memory.

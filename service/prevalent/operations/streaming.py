@@ -65,7 +65,7 @@ def estimate_files(
         raise BadInputError("The files have no rows. Give at least one.")
     asked = with_defaults(options, (CONFIDENCE, TARGET))
     estimates = {
-        name: version.model.quantifier.from_sketch(sketch, **asked).as_json()
+        name: version.model.quantifier.from_sketch(sketch, segment=name, **asked).as_json()
         for name, sketch in total.sketches.items()
     }
     answer = estimates.pop(None)
