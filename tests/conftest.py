@@ -1,8 +1,10 @@
 """Fixtures with real parts: a running service, and both kinds of database."""
 
+import shutil
 import uuid
 
 import pytest
+from playwright.sync_api import sync_playwright
 
 from tests import samples
 from tests.needs import need
@@ -40,3 +42,19 @@ def postgres():
 def database(request):
     """The `database` setting for each kind of database in turn: None, then an empty database's URL."""
     return request.getfixturevalue("postgres").new_database() if request.param == "postgresql" else None
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    need(chromium, "Chromium is not installed")
+    offline = [
+        "--disable-quic",
+        "--disable-background-networking",
+        "--disable-component-update",
+        "--disable-sync",
+    ]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(
+            executable_path=chromium, args=["--disable-gpu", "--no-first-run", *offline]
+        )

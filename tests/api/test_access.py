@@ -59,6 +59,20 @@ def test_the_client_and_the_command_line_work_with_keys(guarded, name):
     assert "API key" in prevalent("models", "--url", guarded.url).stderr
 
 
+def test_the_docs_page_asks_for_a_key_and_then_calls_with_it(guarded, browser):
+    page, requested = browser.new_page(), []
+    page.on("request", lambda request: requested.append(request.url))
+    page.goto(f"{guarded.url}/docs")
+    page.get_by_label("API key").fill(KEYS["admin"])
+    page.keyboard.press("Enter")
+    page.get_by_text("Train a new version from labelled rows").click()
+    page.get_by_role("button", name="Try it out").click()
+    with page.expect_response("**/v1/models/reviews/train") as sent:
+        page.get_by_role("button", name="Execute").click()
+    assert sent.value.status == 202
+    assert all(url.startswith((guarded.url, "data:")) for url in requested)
+
+
 def test_logs_are_json_with_a_request_id_and_hold_no_key_or_row(guarded, name):
     guarded.client.train(name, samples.table(60), classifier="logistic")
     url, rows = f"/v1/models/{name}/estimate", "x0,x1,x2\n1,2,3\n1,2,confidential\n"

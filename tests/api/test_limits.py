@@ -19,7 +19,8 @@ ESTIMATE = "/v1/models/small/estimate"
 def tight(tmp_path_factory):
     limits = {"max_body_mb": 1, "max_rows": 500, "max_columns": 20, "max_classes": 5, "max_depth": 6}
     load = {"max_requests": 4, "max_buffered_mb": 1, "body_timeout_seconds": 3}
-    with Server(tmp_path_factory.mktemp("tight"), **limits, **load) as running:
+    folder = tmp_path_factory.mktemp("tight")
+    with Server(folder, encoders=folder, **limits, **load) as running:
         running.client.train("small", samples.scores())
         yield running
 
@@ -73,6 +74,14 @@ def test_overload_is_a_503_that_spares_health_checks_and_passes(tight, uploads, 
         assert refused.headers["retry-after"] == "1"
         assert tight.http.get("/healthz").is_success
     until(lambda: post().is_success)
+
+
+def test_only_an_encoder_that_the_operator_lists_is_taken(tight):
+    def train(encoder):
+        return tight.http.post("/v1/models/encoded/train", params={"encoder": encoder}, json=samples.texts())
+
+    assert train(str(tight.settings["encoders"])).status_code == 202
+    assert "PREVALENT_ENCODERS" in train(str(tight.registry)).json()["detail"]
 
 
 def test_a_stalled_upload_is_given_up(tight):

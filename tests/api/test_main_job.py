@@ -69,6 +69,16 @@ def test_segments_get_estimates_of_their_own(server, scores_model):
     assert shares == pytest.approx({"north": 0.1, "south": 0.7}, abs=0.05)
 
 
+def test_a_few_labels_in_the_batch_correct_what_the_model_cannot_see(server, scores_model):
+    scores = samples.scores(2000, 0.1, seed=6)["scores"]
+    # The meaning has changed: whatever its score, every other row is now positive.
+    checked = [("yes", "no")[row // 5 % 2] if row % 5 == 0 else "" for row in range(2000)]
+    rows = "score,checked\n" + "".join(f"{s},{label}\n" for s, label in zip(scores, checked, strict=True))
+    answer = server.http.post(f"/v1/models/{scores_model}/estimate?label=checked", content=rows).json()
+    assert answer["labelled"] == 400
+    assert answer["prevalence"]["yes"] == pytest.approx(0.5, abs=0.06)
+
+
 def test_csv_answers_hold_the_same_numbers_and_no_formula(server, name):
     body = samples.scores()
     train(server, name, body | {"labels": [f"={label}()" for label in body["labels"]]})

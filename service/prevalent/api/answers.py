@@ -98,6 +98,7 @@ class Shares(BaseModel):
     target: Literal["batch", "population"]
     fit: Fit
     shift: Shift
+    labelled: int = Field(0, description="Rows whose own labels corrected the estimate")
     warnings: list[str]
 
 
