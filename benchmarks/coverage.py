@@ -6,6 +6,7 @@ from itertools import product
 
 import numpy as np
 import polars as pl
+from joblib import parallel_config
 
 from benchmarks.common import TABLES, TEXTS, load, parser, shares, show, split, to_batch
 from prevalent.modelling.training import train
@@ -101,7 +102,8 @@ def _bootstrap(draws):
             inner.train_prevalence = np.full(2, 0.5)
             peer = AggregativeBootstrap(inner, n_test_samples=100)
             peer.aggregation_fit(training, labels)
-            region = peer.aggregate_conf_sequential__(classifier.predict_proba(np.log(batch)))[1]
+            with parallel_config(backend="sequential"):
+                region = peer.aggregate_conf(classifier.predict_proba(np.log(batch)))[1]
             ours = Quantifier.fit(("0", "1"), _scored(training), labels).estimate(
                 _scored(batch), 0.95, "population"
             )

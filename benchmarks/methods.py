@@ -4,6 +4,7 @@ import warnings
 from functools import partial
 
 import numpy as np
+from joblib import parallel_config
 
 import prevalent
 from benchmarks.common import best_time, geometric_mean, parser, show
@@ -11,8 +12,8 @@ from tests.quantify.simulate import scores
 
 TRAINING_ROWS = 4000
 BINS = list(range(10, 111, 10))
-# A peer that would take longer than this many seconds, or build this many numbers, is timed on fewer rows.
-_SLOW, _PAIRWISE_ROWS = 5, 5000
+# A peer that would take longer than this many seconds is timed on fewer rows.
+_SLOW, _FEWER_ROWS = 0.6, 5000
 
 # Our class and options; QuaPy's for two classes and for more; mlquantify's for two classes and for more.
 METHODS = {
@@ -21,11 +22,11 @@ METHODS = {
     "acc": ("ACC", {}, "ACC", "ACC", "ACC", "GACC"),
     "pacc": ("PACC", {}, "PACC", "PACC", "GPACC", "GPACC"),
     "fm": ("FM", {}, None, None, "FM", "FM"),
-    "smm": ("SMM", {}, "SMM", None, "SMM", "SMM"),
+    "smm": ("SMM", {}, "SMM", None, "SMM", None),
     "emq": ("EMQ", {"calibration": "none"}, "EMQ", "EMQ", "EMQ", "EMQ"),
-    "dys": ("DyS", {"bins": 8, "distance": "hellinger"}, "DyS", "DMy", "DyS", "DyS"),
-    "hdy": ("HDy", {"bins": BINS}, "HDy", None, "HDy", "HDy"),
-    "sord": ("SORD", {}, None, None, "SORD", "SORD"),
+    "dys": ("DyS", {"bins": 8, "distance": "hellinger"}, "DyS", "DMy", "DyS", None),
+    "hdy": ("HDy", {"bins": BINS}, "HDy", None, "HDy", None),
+    "sord": ("SORD", {}, None, None, "SORD", None),
     "t50": ("T50", {}, "T50", None, "T50", None),
     "max": ("MAX", {}, "MAX", None, "TMAX", None),
     "x": ("X", {}, "X", None, "TX", None),
@@ -36,7 +37,6 @@ METHODS = {
     "kdey-cs": ("KDEyCS", {}, "KDEyCS", "KDEyCS", "KDEyCS", "KDEyCS"),
     "edy": ("EDy", {}, "EDy", "EDy", "EDy", "EDy"),
 }
-_PAIRWISE = ("ms", "ms2", "kdey", "kdey-hd", "kdey-cs", "edy")
 _MLQUANTIFY_OPTIONS = {"DyS": {"bins_size": [8], "distance": "hellinger"}, "HDy": {"bins_size": BINS}}
 
 
@@ -64,12 +64,12 @@ def _mlquantify(name, training, labels):
     return peer.aggregate if name in ("CC", "PCC") else lambda batch: peer.aggregate(batch, training, labels)
 
 
-def _peer_times(method, peer, batches):
+def _peer_times(peer, batches):
     """Seconds for each batch, and whether that was scaled up in proportion from fewer rows."""
     times = []
     for batch in batches:
-        slow = method in _PAIRWISE or (times and times[-1][0] * 100 > _SLOW)
-        part = batch[:: len(batch) // _PAIRWISE_ROWS] if slow and len(batch) > _PAIRWISE_ROWS else batch
+        slow = times and times[-1][0] * 100 > _SLOW
+        part = batch[:: len(batch) // _FEWER_ROWS] if slow and len(batch) > _FEWER_ROWS else batch
         seconds = best_time(partial(peer, part), 0.1)
         if len(part) < len(batch):
             # Only the growth is scaled, so that the peer's fixed cost counts once.
@@ -96,12 +96,8 @@ def _rows(methods, ratios):
                 ("QuaPy", _quapy, theirs[size > 2]),
                 ("mlquantify", _mlquantify, theirs[2 + (size > 2)]),
             ):
-                try:
-                    peers |= (
-                        {label: _peer_times(method, make(peer, training, labels), batches)} if peer else {}
-                    )
-                except (ValueError, TypeError, AttributeError) as error:
-                    print(f"<!-- {label}'s {peer} failed with {size} classes: {type(error).__name__} -->")
+                if peer:
+                    peers[label] = _peer_times(make(peer, training, labels), batches)
             if not peers:
                 continue
             ours, cells = getattr(prevalent, name)(**options).fit_scores(training, labels), []
@@ -128,9 +124,9 @@ def _with_interval():
         peer = AggregativeBootstrap(inner, random_state=0)
         peer.aggregation_fit(training, labels)
         # QuaPy's default spreads the resamples over processes; the faster of its two ways counts.
-        theirs = min(
-            best_time(partial(run, batch)) for run in (peer.aggregate_conf_sequential__, peer.aggregate_conf)
-        )
+        with parallel_config(backend="sequential"):
+            in_series = best_time(partial(peer.aggregate_conf, batch))
+        theirs = min(in_series, best_time(partial(peer.aggregate_conf, batch)))
         ours = best_time(
             partial(getattr(prevalent, name)().fit_scores(training, labels).estimate_scores, batch)
         )
@@ -150,7 +146,7 @@ def main(argv=None):
         f"\nGeometric mean {geometric_mean(ratios):.1f}x; "
         f"{sum(r < 2 for r in ratios)} of {len(ratios)} cells under 2x."
     )
-    print(f"* The peer's time is extrapolated from {_PAIRWISE_ROWS:,} rows.")
+    print(f"* The peer's time is extrapolated from {_FEWER_ROWS:,} rows.")
     show(["With its interval, 1,000 rows", "Ours, ms", "QuaPy's bootstrap, ms", "Ratio"], _with_interval())
 
 

@@ -54,8 +54,17 @@ def test_least_squares_reaches_its_minimum():
         assert cost(least_squares(parts, target, np.ones(len(target)))) <= lowest(cost, len(parts)) + 1e-9
 
 
+def hard_labels(count=200):
+    """Cumulative shares of one-hot scores, whose cells are tied together by exact sums."""
+    random = np.random.default_rng(0)
+    for _ in range(count):
+        parts = random.multinomial(2, random.dirichlet(np.full(6, 0.3), 6)) / 2
+        target = random.multinomial(20, np.full(6, 1 / 6)) / 20
+        yield np.hstack((1 - parts, 1 - parts / 2)), np.concatenate((1 - target, 1 - target / 2))
+
+
 def test_least_absolute_equals_the_linear_programme():
-    for parts, target in problems(300):
+    for parts, target in (*problems(300), *hard_labels()):
         (size, cells), weights = parts.shape, np.linspace(1, 2, len(target))
         equalities = np.block(
             [[parts.T, np.eye(cells), -np.eye(cells)], [np.ones(size), np.zeros(2 * cells)]]

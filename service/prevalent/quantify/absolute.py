@@ -74,17 +74,22 @@ def least_absolute(parts: Floats, target: Floats, weights: Floats, start: Floats
         return _two_classes(parts, target, weights)
     shares = start.copy()
     # Uneven crumbs keep tied cells from meeting in one vertex, where the walk would stall.
-    residual = shares @ parts - target + 1e-11 * (np.arange(1, cells + 1) * 0.6180339887498949 % 1 - 0.5)
+    residual, seed = shares @ parts - target, 1
+    for i in range(cells):
+        seed = seed * 48271 % 2147483647
+        residual[i] += 1e-10 * (seed / 2147483647 - 0.5)
     # Row j of `edges` changes held cell j by one and keeps the other held cells and the sum as they are.
     edges = np.eye(size)[: size - 1].copy()
     edges[:, size - 1] = -1.0
     held = np.full(size - 1, -1)
     signed, steps, pulls = np.empty(cells), np.empty(cells), np.empty(cells)
     order = np.empty(cells, np.int64)
-    least = 1e-11 * weights.sum()
+    least, lowest, idle = 1e-11 * weights.sum(), np.inf, 0
     for _ in range(1000 * size):
         for i in range(cells):
             signed[i] = weights[i] * np.sign(residual[i])
+        cost = signed @ residual
+        lowest, idle = min(lowest, cost), 0 if cost < lowest else idle + 1
         slopes = edges @ (parts @ signed)
         leaving, best, descent = -1, 0.0, 0.0
         for j in range(size - 1):
@@ -95,7 +100,8 @@ def least_absolute(parts: Floats, target: Floats, weights: Floats, start: Floats
             steepness = gain / np.sqrt((edges[j] ** 2).sum())
             if steepness > max(best, least):
                 leaving, best, descent = j, steepness, gain
-        if leaving < 0:
+        # Many steps in a row that gain nothing are rounding errors chasing each other around the minimum.
+        if leaving < 0 or idle > 20 * size:
             return normalised(shares)
         direction = -np.sign(slopes[leaving]) * edges[leaving]
         change = direction @ parts

@@ -129,10 +129,11 @@ def hd(reference: Reference, bandwidth: float) -> Solver:
         table = _kernel_sums(points, _support(reference.rows)[0], np.eye(_GRID + 1), bandwidth)
 
     def solve(batch: Scored, _: list[str]) -> Floats:
+        mass = batch.mass / batch.total
         if binary:
-            density = _spread(batch.scores[1], batch.mass) @ table
+            density = _spread(batch.scores[1], mass) @ table
         else:
-            density = _kernel_sums(points, batch.scores, batch.mass, bandwidth) * importance
-        return minimise(HELLINGER, parts, density / batch.total, 1e-6)
+            density = _kernel_sums(points, batch.scores, mass, bandwidth) * importance
+        return minimise(HELLINGER, parts, density, 1e-6)
 
     return solve

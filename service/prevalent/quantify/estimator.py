@@ -18,6 +18,7 @@ from sklearn.utils.validation import has_fit_parameter
 from prevalent.arrays import Array, Floats, Ints, Matrix
 from prevalent.errors import BadInputError
 from prevalent.options import parse_options, with_defaults
+from prevalent.quantify.binary import Rescaled
 from prevalent.quantify.calibration import Calibration
 from prevalent.quantify.catalogue import CONFIDENCE, METHODS, SAMPLING, TARGET, method_options
 from prevalent.quantify.estimate import Estimate
@@ -29,6 +30,8 @@ from prevalent.quantify.quantifier import Quantifier
 from prevalent.quantify.reference import check_classes
 from prevalent.quantify.scored import Scored, Solver
 from prevalent.quantify.watch import DenseWatch, SparseWatch, Watch
+
+_DOUBLE = np.dtype(np.float64)
 
 
 def _length(x: Any) -> int:
@@ -78,6 +81,9 @@ class BaseQuantifier(BaseEstimator):  # type: ignore[misc]
     """
 
     method: ClassVar[str]
+    _solver: Solver | None = None
+    # The solver, where it can read a caller's array as it is.
+    _direct: Rescaled | None = None
 
     def __init__(self, learner: Any = None, *, folds: int = 5, seed: int = 0) -> None:
         self.learner = learner
@@ -137,6 +143,11 @@ class BaseQuantifier(BaseEstimator):  # type: ignore[misc]
         return self._solve(self._from_features(X, sample_weight, watch=False))
 
     def predict_scores(self, scores: Any, sample_weight: Any = None) -> Floats:
+        """The share of each class, from scores like those that `fit_scores` was given."""
+        if self._direct and sample_weight is None and type(scores) is np.ndarray and scores.dtype is _DOUBLE:
+            shares = self._direct.from_raw(scores, self._flat_class) if 0 < scores.ndim < 3 else None
+            if shares is not None:
+                return shares
         return self._solve(self._from_scores(scores, sample_weight))
 
     def estimate(
@@ -171,7 +182,7 @@ class BaseQuantifier(BaseEstimator):  # type: ignore[misc]
 
     def set_params(self, **params: Any) -> Self:
         """The method's own options take effect at once; the learner's, at the next `fit`."""
-        self._solver: Solver | None = None
+        self._solver = self._direct = None
         super().set_params(**params)
         return self
 
@@ -267,16 +278,20 @@ class BaseQuantifier(BaseEstimator):  # type: ignore[misc]
         markers: tuple[tuple[str, str], ...] = (),
     ) -> Self:
         self._quantifier = Quantifier.fit(tuple(map(str, self.classes_)), rows, labels, groups, markers)
-        self._solver = self._quantifier.solver(self.method, self._options())
+        self._prepare()
         return self
 
+    def _prepare(self) -> Solver:
+        solver = self._solver = self._quantifier.solver(self.method, self._options())
+        plain = self._margins is None and not self._quantifier.doubts
+        self._direct = solver if plain and isinstance(solver, Rescaled) else None
+        return solver
+
     def _solve(self, rows: Scored) -> Floats:
-        if self._solver is None:
-            self._solver = self._quantifier.solver(self.method, self._options())
         if self.method == "auto" or getattr(self, "calibration", "none") != "none":
             rows = self._quantifier.calibrate(rows)
         notes: list[str] = []
-        shares = self._solver(rows, notes)
+        shares = (self._solver or self._prepare())(rows, notes)
         for note in (*notes, *self._quantifier.doubts):
             warnings.warn(note, stacklevel=3)
         return shares

@@ -7,6 +7,8 @@ import numpy as np
 from prevalent.arrays import Array, Floats, Ints, kernel
 from prevalent.errors import BadInputError
 
+_BLOCK = 512
+
 
 def numbers(values: Any, what: str) -> Floats:
     try:
@@ -59,13 +61,25 @@ def as_probabilities(scores: Floats, flat_class: int) -> tuple[Floats, bool]:
             own[i] = min(flat[i], 1.0)
             other[i] = 1 - own[i]
         return out, valid
-    for i in range(rows):
-        total = 0.0
+    for start in range(0, rows, _BLOCK):
+        count = min(_BLOCK, rows - start)
+        block, totals = flat[start * columns :], np.zeros(count)
         for k in range(columns):
-            out[k, i] = min(scores[i, k], 1.0)
-            total += out[k, i]
+            into = out[k, start:]
+            if columns == 2:
+                # A stride that the compiler knows lets it vectorise.
+                for i in range(count):
+                    into[i] = min(block[2 * i + 1] if k else block[2 * i], 1.0)
+            else:
+                for i in range(count):
+                    into[i] = min(block[columns * i + k], 1.0)
+            for i in range(count):
+                totals[i] += into[i]
+        uneven = False
+        for i in range(count):
+            uneven |= abs(totals[i] - 1) > 1e-12
         # Dividing by a total that is 1 but for rounding would move scores off histogram edges.
-        if abs(total - 1) > 1e-12:
-            for k in range(columns):
-                out[k, i] = min(out[k, i] / total, 1.0) if total > 0 else 1 / columns
+        for i in range(count if uneven else 0):
+            for k in range(columns if abs(totals[i] - 1) > 1e-12 else 0):
+                out[k, start + i] = min(out[k, start + i] / totals[i], 1.0) if totals[i] > 0 else 1 / columns
     return out, valid

@@ -9,6 +9,7 @@ from collections.abc import Callable
 import numpy as np
 
 from prevalent.arrays import Array, Floats, Ints, kernel
+from prevalent.quantify.binary import UNCUT, Rescaled
 from prevalent.quantify.scored import Reference, Scored, Solver
 from prevalent.quantify.simplex import least_squares
 
@@ -34,27 +35,35 @@ def _mean_scores(batch: Scored) -> Floats:
     return batch.mean(batch.scores)
 
 
-def _adjusted(reference: Reference, represent: Callable[[Scored], Floats]) -> Solver:
+def _plain(reference: Reference, represent: Callable[[Scored], Floats], cut: float) -> Solver:
+    return Rescaled(1, cut) if len(reference.classes) == 2 else lambda batch, _: represent(batch)
+
+
+def _adjusted(reference: Reference, represent: Callable[[Scored], Floats], cut: float) -> Solver:
+    """`cut` gives the same representation for two classes."""
+    if len(reference.classes) == 2:
+        return Rescaled(1, cut).adjusted(reference)
     parts = np.array([represent(rows) for rows in reference.each_class()])
     ones = np.ones(len(parts))
     return lambda batch, _: least_squares(parts, represent(batch), ones)
 
 
 def cc(reference: Reference) -> Solver:
-    return lambda batch, _: _label_shares(batch)
+    return _plain(reference, _label_shares, 0.5)
 
 
 def pcc(reference: Reference) -> Solver:
-    return lambda batch, _: _mean_scores(batch)
+    return _plain(reference, _mean_scores, UNCUT)
 
 
 def acc(reference: Reference) -> Solver:
-    return _adjusted(reference, _label_shares)
+    return _adjusted(reference, _label_shares, 0.5)
 
 
 def pacc(reference: Reference) -> Solver:
-    return _adjusted(reference, _mean_scores)
+    return _adjusted(reference, _mean_scores, UNCUT)
 
 
 def fm(reference: Reference) -> Solver:
-    return _adjusted(reference, lambda batch: batch.mean(batch.scores > reference.prior[:, None]))
+    prior = reference.prior
+    return _adjusted(reference, lambda batch: batch.mean(batch.scores > prior[:, None]), float(prior[1]))

@@ -14,8 +14,9 @@ from prevalent.arrays import Array, Floats, Ints
 from prevalent.state import stored
 
 
+# Not frozen only because that would add a third to the time of the quickest methods.
 @stored("scored")
-@dataclass(frozen=True)
+@dataclass
 class Scored:
     """Scored rows. Every array has one column a row, because loops over long rows vectorise."""
 

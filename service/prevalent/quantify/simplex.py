@@ -47,18 +47,26 @@ def cholesky_solve(matrix: Floats, rights: Floats) -> Floats:
 def quadratic(hessian: Floats, slope: Floats, start: Floats) -> Floats:
     """Minimises `slope . d + d' hessian d / 2` over `start + d` on the simplex.
 
-    Block principal pivoting (Judice and Pires, 1994), which ends in a finite number of steps. A faint
-    ridge settles flat directions at `start`.
+    A faint ridge settles flat directions at `start`. It grows only if rounding makes the pivoting cycle.
     """
+    diagonal = np.diag(hessian)
+    ridge = 1e-11 * diagonal + 1e-13 * np.median(diagonal) + 1e-14
+    for _ in range(12):
+        step, solved = _pivot(hessian + np.diag(ridge), slope, start)
+        if solved:
+            return normalised(start + step)
+        ridge *= 100
+    raise ArithmeticError("The quadratic programme did not converge.")
+
+
+@kernel
+def _pivot(h: Floats, slope: Floats, start: Floats) -> tuple[Floats, bool]:
+    """Block principal pivoting (Judice and Pires, 1994): the step, and whether it is the best."""
     size = len(start)
-    h = hessian.copy()
-    ridge = 1e-13 * np.median(np.diag(h)) + 1e-14
-    for i in range(size):
-        h[i, i] += 1e-11 * h[i, i] + ridge
     free = np.ones(size, np.bool_)
     step = np.zeros(size)
     fewest, patience = size + 1, 3
-    for _ in range(50 * size + 100):
+    for _ in range(5 * size + 50):
         index = np.flatnonzero(free)
         block, rights = np.empty((len(index), len(index))), np.ones((2, len(index)))
         owed = 0.0
@@ -85,7 +93,7 @@ def quadratic(hessian: Floats, slope: Floats, start: Floats) -> Floats:
             wrong[i] = start[i] + step[i] < -1e-12 if free[i] else pull < -1e-10 * h[i, i]
         count = wrong.sum()
         if count == 0:
-            return normalised(start + step)
+            return step, True
         patience = 3 if count < fewest else patience - 1
         fewest = min(fewest, count)
         for i in range(size - 1, -1, -1):
@@ -93,7 +101,7 @@ def quadratic(hessian: Floats, slope: Floats, start: Floats) -> Floats:
                 free[i] = not free[i]
                 if patience < 0:
                     break
-    raise ArithmeticError("The quadratic programme did not converge.")
+    return step, False
 
 
 @kernel

@@ -11,6 +11,7 @@ import numpy as np
 from prevalent.arrays import Array, Floats, kernel
 from prevalent.batch import key
 from prevalent.errors import BadInputError, listing, quote
+from prevalent.quantify.binary import Rescaled
 from prevalent.quantify.cumulative import Steps, at_most, ranked
 from prevalent.quantify.scored import Reference, Scored, Solver
 
@@ -42,16 +43,12 @@ def _at_thresholds(reference: Reference, positive: str | None, rule: Rule) -> So
     if len(chosen) == 0:
         chosen, notes = useful, ["No threshold has tpr - fpr above 0.25, so ms2 gave the answer of ms."]
     tpr, fpr, cuts = rates[column, chosen], rates[1 - column, chosen], np.nextafter(steps.points[chosen], -1)
+    if len(cuts) == 1 and not notes:
+        return Rescaled(column, float(cuts[0]), float(fpr[0]), float(tpr[0]))
 
     def solve(batch: Scored, warnings: list[str]) -> Floats:
         warnings.extend(notes)
-        scores = batch.scores[column]
-        if len(cuts) == 1:
-            under = np.count_nonzero(scores <= cuts[0]) if batch.weights is None else None
-            below = batch.mean(scores[None] <= cuts[0]) if under is None else np.array([under / len(scores)])
-        else:
-            below = at_most(*ranked(scores, batch.weights), cuts)
-        share = _median_share(below, tpr, fpr)
+        share = _median_share(at_most(*ranked(batch.scores[column], batch.weights), cuts), tpr, fpr)
         return np.array([1 - share, share] if column else [share, 1 - share])
 
     return solve

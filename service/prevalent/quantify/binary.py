@@ -1,0 +1,84 @@
+"""Two classes, and one number a row: its score, or whether that is above a cut.
+
+CC, PCC, ACC, PACC, SMM, FM and the single-threshold rules all rescale the mean of such a number.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from prevalent.arrays import Floats, kernel
+from prevalent.quantify.scored import Reference, Scored
+
+# As a cut: average the scores themselves.
+UNCUT = -2.0
+
+
+@kernel
+def _value(score: float, cut: float) -> float:
+    return score if cut == UNCUT else 1.0 if score > cut else 0.0
+
+
+@kernel
+def _mean(scores: Floats, weights: Floats, cut: float) -> float:
+    found = total = 0.0
+    for i in range(len(scores)):
+        found, total = found + weights[i] * _value(scores[i], cut), total + weights[i]
+    return found / total
+
+
+@kernel
+def _shares(mean: float, column: int, low: float, high: float) -> Floats:
+    shares = np.empty(2)
+    shares[column] = 0.5 if abs(high - low) < 1e-11 else min(max((mean - low) / (high - low), 0.0), 1.0)
+    shares[1 - column] = 1 - shares[column]
+    return shares
+
+
+@kernel
+def _from_raw(
+    scores: Floats, flat_class: int, column: int, cut: float, low: float, high: float
+) -> Floats | None:
+    rows, flat = len(scores), scores.ravel()
+    found = faults = 0.0
+    if rows and len(flat) == rows:
+        for i in range(rows):
+            faults += 0.0 if (flat[i] >= 0) & (flat[i] <= 1) else 1.0
+            found += _value(flat[i] if flat_class == column else 1 - flat[i], cut)
+    elif rows and len(flat) == 2 * rows:
+        for i in range(rows):
+            first, second = flat[2 * i], flat[2 * i + 1]
+            faults += 0.0 if (min(first, second) >= 0) & (abs(first + second - 1) <= 1e-12) else 1.0
+            found += _value(second if column else first, cut)
+    else:
+        return None
+    return None if faults else _shares(found / rows, column, low, high)
+
+
+@dataclass(frozen=True, slots=True)
+class Rescaled:
+    """The share of class `column` is 0 where the mean is `low`, and 1 where it is `high`."""
+
+    column: int
+    cut: float
+    low: float = 0.0
+    high: float = 1.0
+
+    def adjusted(self, reference: Reference) -> Rescaled:
+        """With the two classes' own means as its ends."""
+        means = [_mean(rows.scores[self.column], rows.mass, self.cut) for rows in reference.each_class()]
+        return replace(self, low=means[1 - self.column], high=means[self.column])
+
+    def __call__(self, batch: Scored, _: list[str]) -> Floats:
+        return _shares(
+            _mean(batch.scores[self.column], batch.mass, self.cut), self.column, self.low, self.high
+        )
+
+    def from_raw(self, scores: Floats, flat_class: int) -> Floats | None:
+        """The same from a caller's array in one pass, as copying it would cost more than the method does.
+
+        None unless it holds plain probabilities.
+        """
+        return _from_raw(scores, flat_class, self.column, self.cut, self.low, self.high)
