@@ -1,5 +1,6 @@
 """What an earlier release stored still gives its answers, and what a later one stored is refused."""
 
+import hashlib
 import json
 import sqlite3
 from contextlib import closing
@@ -10,6 +11,7 @@ import pytest
 from prevalent import DamagedError
 from prevalent.cli.local import Local
 from prevalent.operations.service import Service
+from prevalent.operations.warming import warm
 from prevalent.registry.versions import FORMAT
 from prevalent.settings import Settings
 from tests.formats import FIXTURES, answers, restore
@@ -37,10 +39,22 @@ def test_a_newer_model_is_refused_by_name(local, tmp_path):
     assert [model["name"] for model in local.models() if "error" in model] == ["text"]
 
 
+def test_a_model_with_an_unknown_part_is_refused_by_name_and_stops_no_start(local, tmp_path):
+    restore(FIXTURES / f"format-{FORMAT}", tmp_path)
+    folder = tmp_path / "text" / "1"
+    tree, manifest = (json.loads((folder / file).read_text()) for file in ("model.json", "manifest.json"))
+    tree["fields"]["added_later"] = 1
+    manifest["checksums"]["model.json"] = hashlib.sha256(json.dumps(tree).encode()).hexdigest()
+    for file, content in (("model.json", tree), ("manifest.json", manifest)):
+        (folder / file).write_text(json.dumps(content))
+    warm(local.service)
+    with pytest.raises(DamagedError, match=r"'text@1' holds parts.*Upgrade"):
+        local.estimate("text", b'{"texts": ["good"]}')
+
+
 def test_a_newer_history_is_refused_by_name(local, tmp_path):
     restore(FIXTURES / f"format-{FORMAT}", tmp_path)
     with closing(sqlite3.connect(tmp_path / ".prevalent" / "history.db")) as history, history:
-        (table,) = history.execute("SELECT name FROM sqlite_master WHERE name LIKE '%alembic%'").fetchone()
-        history.execute(f"UPDATE {table} SET version_num = 'from-the-future'")
+        history.execute("UPDATE history_revision SET version_num = 'from-the-future'")
     with pytest.raises(DamagedError, match="from-the-future"):
         local.drift("scores")

@@ -50,6 +50,14 @@ def test_the_cache_drops_the_least_recently_used_model(service):
     assert [cache.peek(name) is not None for name in "abc"] == [True, False, True]
 
 
+def test_the_cache_lets_go_of_a_version_that_is_no_longer_live(service):
+    for _ in range(2):
+        train(service, "m", DATA, {})
+        service.models.get("m")
+    assert service.models.peek("m@1") is None
+    assert service.models.peek("m@2").number == 2
+
+
 def test_a_second_host_is_refused_the_sqlite_files_until_the_first_is_gone(service):
     lease = Leases(service.settings.state / "hosts").hold("another-host")
     with lease, pytest.raises(ConflictError, match="another-host"):

@@ -7,6 +7,7 @@ from collections import OrderedDict
 from pathlib import Path
 from typing import NamedTuple
 
+from prevalent.errors import NotFoundError
 from prevalent.registry.folder import Registry
 from prevalent.registry.versions import Version, read_version
 
@@ -63,12 +64,26 @@ class ModelCache:
             return known.key
         # Noted before reading, so that a change made meanwhile is seen by the next request.
         changed = _changed(known.model_folder) if known else 0
-        folder = self._registry.locate(reference)
+        try:
+            folder = self._registry.locate(reference)
+        except NotFoundError:
+            self._repoint(reference, None)
+            raise
         # A folder copied in from elsewhere may reuse a name and number.
         status = folder.stat()
         key = (str(folder), status.st_ino, status.st_mtime_ns)
-        self._resolved[reference] = _Resolved(key, str(folder.parent), changed, now + _TRUSTED_SECONDS)
+        self._repoint(reference, _Resolved(key, str(folder.parent), changed, now + _TRUSTED_SECONDS))
         return key
+
+    def _repoint(self, reference: str, target: _Resolved | None) -> None:
+        """Also lets go of the version that the reference meant before, if no other means it."""
+        with self._guard:
+            before = self._resolved.pop(reference, None)
+            if target:
+                self._resolved[reference] = target
+            moved = before and not (target and target.key == before.key)
+            if before and moved and all(other.key != before.key for other in self._resolved.values()):
+                self._loaded.pop(before.key, None)
 
 
 def _changed(folder: str) -> int:
