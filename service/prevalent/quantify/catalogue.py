@@ -23,11 +23,20 @@ class Method:
     builder: str
     options: tuple[Option, ...] = ()
     corrects: bool = True
-    binary: bool = False
+    most_classes: float = float("inf")
+
+    @property
+    def binary(self) -> bool:
+        return self.most_classes == 2
 
 
 def _threshold(name: str, summary: str) -> Method:
-    return Method(name, summary, f"thresholds:{name}_rule", (POSITIVE,), binary=True)
+    return Method(name, summary, f"thresholds:{name}_rule", (POSITIVE,), most_classes=2)
+
+
+def _matching(name: str, summary: str, builder: str, *options: Option) -> Method:
+    """Matching whole distributions takes work that grows with the cube of the number of classes."""
+    return Method(name, summary, builder, options, most_classes=100)
 
 
 METHODS = {
@@ -41,21 +50,21 @@ METHODS = {
         Method("fm", "Friedman's indicators of a probability above the training share", "linear:fm"),
         Method("smm", "Sample mean matching", "linear:pacc"),
         Method("emq", "Maximum likelihood", "likelihood:emq", (CALIBRATION,)),
-        Method("dys", "Histogram matching by a chosen distance", "histograms:dys", (BINS, DISTANCE)),
-        Method("hdy", "Histogram matching by Hellinger distance", "histograms:hdy", (BINS,)),
-        Method("sord", "Sample matching by Wasserstein distance", "cumulative:sord"),
-        Method("mm", "Forman's matching of cumulative distributions", "cumulative:mm"),
+        _matching("dys", "Histogram matching by a chosen distance", "histograms:dys", BINS, DISTANCE),
+        _matching("hdy", "Histogram matching by Hellinger distance", "histograms:hdy", BINS),
+        _matching("sord", "Sample matching by Wasserstein distance", "cumulative:sord"),
+        _matching("mm", "Forman's matching of cumulative distributions", "cumulative:mm"),
         _threshold("t50", "Adjusted count at the threshold with tpr = 0.5"),
         _threshold("max", "Adjusted count at the threshold with the largest tpr - fpr"),
         _threshold("x", "Adjusted count at the threshold with fpr = 1 - tpr"),
         _threshold("ms", "Median of the adjusted counts at all thresholds"),
         _threshold("ms2", "Median of the adjusted counts at thresholds with tpr - fpr > 0.25"),
-        Method("kdey", "Kernel densities matched by likelihood", "densities:kdey", (BANDWIDTH,)),
-        Method("kdey-hd", "Kernel densities matched by Hellinger distance", "densities:hd", (BANDWIDTH,)),
-        Method(
-            "kdey-cs", "Kernel densities matched by Cauchy-Schwarz divergence", "densities:cs", (BANDWIDTH,)
+        _matching("kdey", "Kernel densities matched by likelihood", "densities:kdey", BANDWIDTH),
+        _matching("kdey-hd", "Kernel densities matched by Hellinger distance", "densities:hd", BANDWIDTH),
+        _matching(
+            "kdey-cs", "Kernel densities matched by Cauchy-Schwarz divergence", "densities:cs", BANDWIDTH
         ),
-        Method("edy", "Energy distance between score vectors", "energy:edy"),
+        _matching("edy", "Energy distance between score vectors", "energy:edy"),
     )
 }
 

@@ -32,7 +32,7 @@ def edy(reference: Reference) -> Solver:
     steps = [Steps.of(reference, column, max(4, _MOST_CELLS // (size * len(columns)))) for column in columns]
     slabs = [step.heights * np.diff(step.points, append=1.0) for step in steps]
     areas = [np.ascontiguousarray(np.cumsum(slab[:, ::-1], axis=1)[:, ::-1]) for slab in slabs]
-    hessian = np.sum([slab @ step.heights.T for slab, step in zip(slabs, steps, strict=True)], axis=0)
+    hessian = np.hstack(slabs) @ np.hstack([step.heights for step in steps]).T
     start = np.full(size, 1 / size)
 
     def solve(batch: Scored, _: list[str]) -> Floats:

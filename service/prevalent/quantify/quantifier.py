@@ -25,14 +25,15 @@ from prevalent.quantify.markers import marker_sums
 from prevalent.quantify.reference import build_reference
 from prevalent.quantify.scored import Reference, Scored, Solver
 from prevalent.quantify.segments import Mix, Segments
+from prevalent.quantify.simplex import normalised
 from prevalent.quantify.sketch import Codebook, Summary
 from prevalent.state import stored
 
 
 def check_method(name: str, classes: tuple[str, ...]) -> None:
-    if METHODS[name].binary and len(classes) != 2:
+    if len(classes) > (most := METHODS[name].most_classes):
         raise BadInputError(
-            f"Method '{name}' is for 2 classes, and there are {len(classes)}. Use method=auto."
+            f"Method '{name}' is for at most {most} classes, and there are {len(classes)}. Use method=auto."
         )
 
 
@@ -131,7 +132,7 @@ class Quantifier:
         if method == "auto":
             return auto
         warnings = list(auto.warnings)
-        shares = self.solver(method, options)(rows, warnings)
+        shares = normalised(self.solver(method, options)(rows, warnings))
         if auto.shift.moved and METHODS[method].corrects:
             warnings.append(
                 f"Method '{method}' assumes that only the class shares move, but so have "
