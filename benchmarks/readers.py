@@ -55,7 +55,7 @@ def small_bodies() -> None:
         source = Source(body, "application/json")
         whole = best(lambda: read(source, {}, schema), 100)  # noqa: B023
         bare = best(lambda: msgspec.json.decode(body), 100)  # noqa: B023
-        print(f"JSON, {name}: {whole * 1e6:.0f} us, of which decoding is {bare * 1e6:.0f} us")
+        print(f"JSON, {name}: {whole * 1e6:.0f} us; msgspec alone takes {bare * 1e6:.0f} us")
 
 
 def longest_stall() -> None:
