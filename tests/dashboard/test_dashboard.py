@@ -1,25 +1,14 @@
 """The dashboard in Chromium, against a service that has keys and a path prefix."""
 
-import shutil
-
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from prevalent.drift.windows import DAY, now
 from tests import samples
-from tests.needs import need
 from tests.servers import Server
 
 KEY = "a-key-for-these-tests"
 MARKUP = "<img src=x onerror=alert(1)>"
-QUIET = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
 DROP = """(zone, text) => {
   const dataTransfer = new DataTransfer();
   dataTransfer.items.add(new File([text], "My Reviews.csv", { type: "text/csv" }));
@@ -34,14 +23,6 @@ PAINTED = """(canvas, name) => {
   for (let at = 0; at < data.length; at += 4) count += wanted.every((value, i) => data[at + i] === value);
   return count;
 }"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
-    need(program, "Chromium is not installed")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=QUIET)
 
 
 @pytest.fixture(scope="module")

@@ -63,7 +63,7 @@ def test_series_past_the_limit_are_counted_and_alarms_are_kept(watched):
 
 
 def test_every_worker_gives_the_same_totals(watched):
-    until(lambda: watched.log().count('"starting"') == 2)
+    until(lambda: watched.log().count('"event":"ready"') == 2)
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(lambda n: fresh(watched, "/v1/methods" if n % 2 else f"/nothing/{n}"), range(80)))
         until(lambda: values(fresh(watched, "/metrics"), "requests_total", route="/v1/methods") == [40], 5)
