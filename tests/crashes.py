@@ -60,6 +60,7 @@ def survive_kills(folder, rounds, database=None, seed=0):
                 for process in (victims := rng.choice((family, family[:1], worker))):
                     with suppress(psutil.NoSuchProcess):
                         process.kill()
+                until(lambda victims=victims: gone(victims))
                 if server.process in victims:
                     server.process.wait()
                     until(lambda family=family: gone(family))

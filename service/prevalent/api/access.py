@@ -17,8 +17,8 @@ class Access:
     def __init__(self, settings: Settings) -> None:
         # Digests, so that the comparison does not even show a key's length.
         self._keys = [(_digest(key.encode()), role) for key, role in settings.keys().items()]
-        self._hosts = {host.lower() for host in settings.allowed_hosts}
-        self._any_host = settings.gateway_auth and not self._hosts
+        self._hosts = {"localhost", "127.0.0.1", *(host.lower() for host in settings.allowed_hosts)}
+        self._any_host = settings.gateway_auth and not settings.allowed_hosts
         if not (self._keys or settings.on_loopback or settings.gateway_auth):
             raise BadInputError(
                 f"Anyone who can reach {settings.host} could use this service. Set PREVALENT_ADMIN_KEYS, or "
@@ -52,7 +52,7 @@ class Access:
         """Without keys, a web page must not be able to make its visitor's browser drive the service."""
         host = headers.get(b"host", b"").decode("latin-1").lower()
         name = host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
-        if not (self._any_host or name == "127.0.0.1" or name in self._hosts or is_loopback(name)):
+        if not (self._any_host or name in self._hosts or is_loopback(name)):
             raise ForbiddenError(
                 f"The host {quote(host)} is not this service's. Call it as localhost, or add the name to "
                 "PREVALENT_ALLOWED_HOSTS."

@@ -5,6 +5,7 @@ import gc
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
+from functools import cached_property
 from importlib.metadata import version
 from typing import Any
 
@@ -14,7 +15,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import RedirectResponse
 from starlette.staticfiles import StaticFiles
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import Receive, Scope, Send
 from threadpoolctl import threadpool_limits
 
 from prevalent.api import about, dashboard, drift, metrics, models, scoring, training
@@ -53,24 +54,29 @@ class _DirectRoute(APIRoute):
 
 
 class _App(FastAPI):
-    def build_middleware_stack(self) -> ASGIApp:
-        framework, context = super().build_middleware_stack(), self.state.context
-        busiest = next(route for route in self.routes if isinstance(route, APIRoute))
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await self._gate(scope, receive, send)
 
-        async def dispatch(scope: Scope, receive: Receive, send: Send) -> None:
-            # The framework's layers would add a tenth to a small estimate, which needs none of them.
-            path = scope.get("path", "").removeprefix(scope.get("root_path", ""))
-            if scope.get("method") == "POST" and (found := busiest.path_regex.match(path)):
-                scope["path_params"] = found.groupdict()
-                response = await busiest.endpoint(Request(scope, receive))
-                await response(scope, receive, send)
-            elif scope["type"] == "http" and not path:
-                # The pages' relative addresses need the slash.
-                await RedirectResponse(f"{scope['root_path']}/")(scope, receive, send)
-            else:
-                await framework(scope, receive, send)
+    @cached_property
+    def _gate(self) -> Gate:
+        return Gate(self._dispatch, self.state.context.service.settings, self.state.context.observers)
 
-        return Gate(dispatch, context.service.settings, context.observers)
+    @cached_property
+    def _busiest(self) -> APIRoute:
+        return next(route for route in self.routes if isinstance(route, APIRoute))
+
+    async def _dispatch(self, scope: Scope, receive: Receive, send: Send) -> None:
+        path = scope.get("path", "").removeprefix(scope.get("root_path", ""))
+        # The framework's layers would add a tenth to a small estimate, which needs none of them.
+        if scope.get("method") == "POST" and (found := self._busiest.path_regex.match(path)):
+            scope["path_params"] = found.groupdict()
+            response = await self._busiest.endpoint(Request(scope, receive))
+            await response(scope, receive, send)
+        elif scope["type"] == "http" and not path:
+            # The pages' relative addresses need the slash.
+            await RedirectResponse(f"{scope['root_path']}/")(scope, receive, send)
+        else:
+            await super().__call__(scope, receive, send)
 
     def openapi(self) -> dict[str, Any]:
         document = super().openapi()

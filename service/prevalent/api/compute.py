@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Callable, Hashable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import TypeVar
 
 from prevalent.readers.source import Source
@@ -27,7 +28,7 @@ def plain_size(source: Source) -> int | None:
 class Compute:
     def __init__(self, threads: int) -> None:
         self._pool = ThreadPoolExecutor(threads, "compute")
-        # For each sort of work, the size and the processor time of its last run.
+        # For each sort of work, the size and the processor time of its last run in a thread.
         self._last: dict[Hashable, tuple[int, float]] = {}
 
     async def heavy(self, work: Callable[[], T]) -> T:
@@ -39,18 +40,25 @@ class Compute:
         if size is None or size > _BRIEF_BYTES:
             return await self.heavy(work)
 
-        def timed() -> T:
-            started = time.thread_time()
-            result = work()
-            if len(self._last) > _MOST_REMEMBERED:
-                self._last.clear()
-            self._last[sort] = (size, time.thread_time() - started)
-            return result
-
+        # Requests that arrived together are then computed one after another, while the code is in cache.
+        await asyncio.sleep(0)
         last_size, seconds = self._last.get(sort, (1, _BRIEF_SECONDS))
-        if seconds * max(1, size / last_size) < _BRIEF_SECONDS:
-            return timed()
-        return await self.heavy(timed)
+        if seconds * max(1, size / last_size) >= _BRIEF_SECONDS:
+            return await self.heavy(partial(self._measure, work, sort, size))
+        started = time.perf_counter()
+        try:
+            return work()
+        finally:
+            if time.perf_counter() - started > 2 * _BRIEF_SECONDS:
+                self._last.pop(sort, None)
+
+    def _measure(self, work: Callable[[], T], sort: Hashable, size: int) -> T:
+        started = time.thread_time()
+        result = work()
+        if len(self._last) > _MOST_REMEMBERED:
+            self._last.clear()
+        self._last[sort] = (size, time.thread_time() - started)
+        return result
 
     def close(self) -> None:
         self._pool.shutdown(cancel_futures=True)

@@ -59,7 +59,8 @@ class Gate:
                     request_id=scope["prevalent.id"],
                     client=(scope.get("client") or [None])[0],
                     method=scope["method"],
-                    path=scope["path"][:200],
+                    # Still percent-encoded, so that nothing in it can be taken for the end of a line.
+                    path=scope["raw_path"][:200].decode("ascii", "backslashreplace"),
                     status=status,
                     ms=round(seconds * 1000, 2),
                 )
