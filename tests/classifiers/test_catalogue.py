@@ -5,6 +5,7 @@ import subprocess
 import sys
 from dataclasses import replace
 from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,6 +13,8 @@ from threadpoolctl import threadpool_limits
 
 from prevalent.batch import Batch, Categorical, Schema, Table
 from prevalent.classifiers.catalogue import CLASSIFIERS
+from prevalent.classifiers.stacking import fit_pool
+from prevalent.classifiers.task import Recipe, Task
 from prevalent.errors import BadInputError
 from prevalent.modelling.training import train
 from prevalent.state import pack, unpack
@@ -146,3 +149,17 @@ def test_serving_needs_no_scikit_learn_and_no_kernel_that_was_not_warmed(tmp_pat
     command = [sys.executable, "-c", SERVE, tmp_path / "tree.json", tmp_path / "arrays.npz"]
     done = subprocess.run(command, capture_output=True, text=True, cwd=pytestconfig.rootpath)
     assert done.stdout.strip() == "[] False", done.stderr
+
+
+@pytest.mark.parametrize(("held", "serving"), [(np.arange(12) // 3, [9.0] * 4), (np.arange(12) % 3, [12.0])])
+def test_averaged_members_are_those_of_the_folds_that_had_every_class(held, serving):
+    def learn(x, labels, weights):
+        return SimpleNamespace(scores=lambda x: np.full((len(x), labels.max() + 1), float(len(labels))))
+
+    batch = data.table(12)
+    task = Task("table", batch.data, data.CLASSES, batch.labels.codes, np.ones(12), 0, {})
+    ((_, member),) = fit_pool(
+        [Recipe("size", learn, averaged=True)], task, held, lambda *_: None
+    ).scorer.members
+    assert len(getattr(member, "members", [member])) == len(serving)
+    assert member.scores([0]).tolist() == [[np.mean(serving)] * 3]

@@ -6,7 +6,7 @@ from prevalent.classifiers import ensembles, genes, linear, mixtures, terms
 from prevalent.classifiers.narrow import narrowed
 from prevalent.classifiers.network import network
 from prevalent.classifiers.radial import MOST_CENTRES, radial
-from prevalent.classifiers.task import MAIN, Recipe, Task
+from prevalent.classifiers.task import MAIN, Learner, Recipe, Task
 from prevalent.features.encoder import EncoderView
 from prevalent.features.text import TermView
 from prevalent.features.tokenizer import CHARACTERS, MOST_CHARACTERS, PAIRS
@@ -26,12 +26,12 @@ def _table(task: Task) -> list[Recipe]:
     (rows, width), size = task.matrices[MAIN].shape, len(task.classes)
     levels, seed = task.levels, task.seed
 
-    def recipe(name: str, learn: partial) -> Recipe:  # type: ignore[type-arg]
-        return Recipe(name, narrowed(task, _MOST_COLUMNS, learn))
+    def recipe(name: str, learn: Learner, averaged: bool = False) -> Recipe:
+        return Recipe(name, narrowed(task, _MOST_COLUMNS, learn), averaged=averaged)
 
     found = []
-    # Curves need rows; and all columns, however many, get a say through one member.
-    if rows < 1000 or width > _MOST_COLUMNS:
+    # The steadiest member where rows are few or classes alike, and the only one that sees every column.
+    if rows <= _KERNEL_ROWS or width > _MOST_COLUMNS:
         found.append(Recipe("logistic", partial(linear.logistic, levels)))
     if rows >= 200 and rows * size <= 5_000_000:
         found.append(recipe("additive", partial(linear.additive, levels)))
@@ -43,9 +43,9 @@ def _table(task: Task) -> list[Recipe]:
     if rows >= 500 and size <= 12:
         found.append(recipe("boosting", partial(ensembles.boosting, levels, seed)))
     if rows >= 500:
-        found.append(recipe("network", partial(network, levels, seed, 0)))
+        found.append(recipe("network", partial(network, levels, seed, 0), averaged=True))
     if rows >= 1000 and width > len(levels):
-        found.append(recipe("stepped network", partial(network, levels, seed, 12)))
+        found.append(recipe("stepped network", partial(network, levels, seed, 12), averaged=True))
     return found
 
 

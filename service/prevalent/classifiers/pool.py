@@ -56,6 +56,18 @@ class Unclustered:
         raise BadInputError(_UNCLUSTERED)
 
 
+@stored("member.average")
+@dataclass(frozen=True)
+class Average:
+    members: tuple[Member, ...]
+
+    def scores(self, x: Matrix) -> Floats:
+        total = self.members[0].scores(x)
+        for member in self.members[1:]:
+            total += member.scores(x)
+        return total / len(self.members)
+
+
 @stored("pool")
 @dataclass(frozen=True)
 class Pool:

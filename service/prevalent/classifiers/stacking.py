@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
+from itertools import product
 from typing import Any, TypeVar
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from prevalent.arrays import Array, Ints
 from prevalent.classifiers import mixtures
 from prevalent.classifiers.narrow import thin
-from prevalent.classifiers.pool import Fitted, Pool, Progress
+from prevalent.classifiers.pool import Average, Fitted, Pool, Progress
 from prevalent.classifiers.task import MAIN, Member, Recipe, Task
 from prevalent.quantify.calibration import Calibration
 from prevalent.quantify.scored import Scored
@@ -19,6 +20,7 @@ T = TypeVar("T")
 # The pool has few parameters, so this many scores of each member settle them.
 _MOST_SCORES = 2_000_000
 _FEWEST_TO_CHOOSE = 300
+_MOST_AVERAGED = 5
 # Each running fit holds a copy of its rows.
 _MOST_THREADS = 6
 
@@ -42,21 +44,25 @@ def _run(jobs: Sequence[Callable[[], T]]) -> Iterator[T]:
         )
 
 
-def _score_fold(recipe: Recipe, task: Task, held: Array, scores: Array) -> str:
-    """Writes the held rows' columns of `scores`, which is classes x rows."""
+def _score_fold(recipe: Recipe, task: Task, held: Array, scores: Array) -> Member | None:
+    """Writes the held rows' columns of `scores` (classes x rows). Returns the member if it is to serve."""
     x, rest, rows = task.matrices[recipe.view], np.flatnonzero(~held), np.flatnonzero(held)
     present, labels = np.unique(task.labels[rest], return_inverse=True)
-    if len(present) > 1:
-        own = recipe.learn(x[rest], labels, task.weights[rest]).scores(x[rows]).T
-        # Centred, so that single precision loses nothing to what all classes share.
-        own = own - own.mean(axis=0)
-        # A class whose rows are all in this fold cannot be learned from the others.
-        scores[:, rows] = own.min(axis=0)
-        scores[np.ix_(present, rows)] = own
-    return recipe.name
+    if len(present) < 2:
+        return None
+    member = recipe.learn(x[rest], labels, task.weights[rest])
+    own = member.scores(x[rows]).T
+    # Centred, so that single precision loses nothing to what all classes share.
+    own = own - own.mean(axis=0)
+    # A class whose rows are all in this fold cannot be learned from the others.
+    scores[:, rows] = own.min(axis=0)
+    scores[np.ix_(present, rows)] = own
+    return member if recipe.averaged and len(present) == len(scores) else None
 
 
-def _learn(recipe: Recipe, task: Task) -> Member:
+def _serving(recipe: Recipe, task: Task, of_folds: list[Member]) -> Member:
+    if of_folds:
+        return Average(tuple(of_folds[:_MOST_AVERAGED]))
     return recipe.learn(task.matrices[recipe.view], task.labels, task.weights)
 
 
@@ -79,26 +85,27 @@ def weigh(sources: list[Array], task: Task) -> Calibration:
 def fit_pool(recipes: list[Recipe], task: Task, folds: Ints, progress: Progress) -> Fitted:
     masks = [folds == fold for fold in range(folds.max() + 1)]
     sources = [np.zeros((len(task.classes), len(folds)), np.float32) for _ in recipes]
-    pairs = zip(recipes, sources, strict=True)
-    jobs = [partial(_score_fold, recipe, task, held, source) for recipe, source in pairs for held in masks]
-    total = len(jobs) + len(recipes)
-    for done, name in enumerate(_run(jobs), 1):
-        progress(done / total, f"cross-validating {name}")
+    fits = list(product(range(len(recipes)), masks))
+    total = len(fits) + len(recipes)
+    of_folds: list[list[Member]] = [[] for _ in recipes]
+    jobs = [partial(_score_fold, recipes[at], task, held, sources[at]) for at, held in fits]
+    for done, (found, (at, _)) in enumerate(zip(_run(jobs), fits, strict=True), 1):
+        of_folds[at] += [found] if found else []
+        progress(done / total, f"cross-validating {recipes[at].name}")
+
     whole = weigh(sources, task)
     kept = [at for at, recipe in enumerate(recipes) if _counts(recipe, whole.weights[at])] or [0]
-    calibration = Calibration(whole.weights[kept], whole.biases)
-    recipes, members = [recipes[at] for at in kept], list[tuple[str, Member]]()
-    report: dict[str, Any] = {
-        "members": {r.name: float(w) for r, w in zip(recipes, calibration.weights, strict=True)}
-    }
-    for member, recipe in zip(
-        _run([partial(_learn, recipe, task) for recipe in recipes]), recipes, strict=True
-    ):
-        members.append((recipe.view, member))
+    report = task.notes | {"members": {recipes[at].name: float(whole.weights[at]) for at in kept}}
+    members = []
+    refits = [partial(_serving, recipes[at], task, of_folds[at]) for at in kept]
+    for member, at in zip(_run(refits), kept, strict=True):
+        members.append((recipes[at].view, member))
         report |= mixtures.report(member)
-        progress((len(jobs) + len(members)) / total, f"fitting {recipe.name}")
+        progress((len(fits) + len(members)) / total, f"fitting {recipes[at].name}")
+
     views = {name: task.views[name] for name in (MAIN, *(view for view, _ in members))}
-    explainer = next((at for at, recipe in enumerate(recipes) if recipe.explains), None)
+    calibration = Calibration(whole.weights[kept], whole.biases)
+    explainer = next((place for place, at in enumerate(kept) if recipes[at].explains), None)
     pool = Pool(task.classes, views, tuple(members), calibration, explainer)
     probabilities = calibration([sources[at] for at in kept])
-    return Fitted(pool, Scored(probabilities, probabilities), task.notes | report)
+    return Fitted(pool, Scored(probabilities, probabilities), report)

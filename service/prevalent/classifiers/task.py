@@ -41,6 +41,9 @@ class Recipe:
     view: str = MAIN
     # A two-way mixture whose clusters the model shows; it is kept even if the pool gives it no weight.
     explains: bool = False
+    # For a member whose fit is partly luck. A refit would score a little differently from the folds'
+    # members, and that bias no batch size removes, so those members serve together instead.
+    averaged: bool = False
 
     def explaining(self) -> Recipe:
         return replace(self, explains=True)
