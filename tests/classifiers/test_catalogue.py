@@ -163,3 +163,11 @@ def test_averaged_members_are_those_of_the_folds_that_had_every_class(held, serv
     ).scorer.members
     assert len(getattr(member, "members", [member])) == len(serving)
     assert member.scores([0]).tolist() == [[np.mean(serving)] * 3]
+
+
+@pytest.mark.parametrize(("name", "kind"), [case for case in CASES if case[1] != "text"])
+def test_a_wild_value_gives_finite_probabilities(name, kind):
+    batch = maker(name, kind)()
+    (batch.data.matrix.data if kind == "counts" else batch.data.numbers.ravel())[0] = 1e300
+    model = train(batch, {"classifier": name, "folds": 2})
+    assert np.isfinite(model.classify(batch, {})["probabilities"]).all()

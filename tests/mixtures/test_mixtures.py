@@ -218,6 +218,7 @@ def test_a_huge_sparse_matrix_is_never_made_dense():
         (TwoWayPoissonMixture(), -np.ones((4, 2)), "Negative"),
         (TwoWayPoissonMixture(), np.zeros((4, 2)), "Every count is zero"),
         (TwoWayPoissonMixture(0), np.ones((4, 2)), "n_components"),
+        (TwoWayPoissonMixture(n_clusters=6000), np.ones((4, 7000)), "at most 5,000 clusters"),
         (TwoWayGaussianMixture(preset="best"), np.ones((4, 2)), "classic"),
         (TwoWayGaussianMixture(), np.full((4, 2), np.nan), "Every value is missing"),
         (MixtureDiscriminantAnalysis(), np.ones((4, 2001)), "two-way Gaussian"),

@@ -3,19 +3,35 @@
 from importlib import import_module
 
 from prevalent.arrays import Ints
+from prevalent.batch import Data, Table
 from prevalent.classifiers import auto, given
 from prevalent.classifiers.catalogue import CLASSIFIERS
 from prevalent.classifiers.pool import Fitted, Progress
 from prevalent.classifiers.stacking import fit_pool
 from prevalent.classifiers.task import MAIN, Task
 from prevalent.errors import BadInputError
+from prevalent.mixtures.mda import MOST_COLUMNS
+from prevalent.options import Options
 
 STORED_IN = (auto, given)
 
 
+def check_classifier(name: str, kind: str, data: Data, options: Options) -> None:
+    """Refuses what a quick look shows that this classifier cannot learn."""
+    if "encoder" in options and kind != "text":
+        raise BadInputError(f"An encoder reads text, and this is of kind '{kind}'. Leave out encoder=.")
+    if name == "mda" and isinstance(data, Table):
+        columns = len(data.names) + len(data.categories)
+        if columns > min(len(data), MOST_COLUMNS):
+            raise BadInputError(
+                f"Classifier 'mda' fits a full covariance, so it takes at most {MOST_COLUMNS:,} columns and "
+                f"no more columns than rows; this data has {columns:,} columns and {len(data):,} rows. "
+                "Use classifier=two-way-gaussian, which is made for wide data, or keep fewer columns."
+            )
+
+
 def fit_classifier(name: str, task: Task, folds: Ints, progress: Progress) -> Fitted:
-    if "encoder" in task.options and task.kind != "text":
-        raise BadInputError(f"An encoder reads text, and this is of kind '{task.kind}'. Leave out encoder=.")
+    check_classifier(name, task.kind, task.data, task.options)
     if task.kind == "scores":
         return given.fit_scores(task)
     if task.kind == "predictions":
@@ -29,7 +45,7 @@ def fit_classifier(name: str, task: Task, folds: Ints, progress: Progress) -> Fi
     return fit_pool(recipes, task, folds, progress)
 
 
-def default_folds(rows: int, kind: str = "table") -> int:
+def default_folds(rows: int, kind: str) -> int:
     """More folds bring the fold models closer to the one that serves; large data needs fewer.
 
     A classifier of words goes on improving with every row for longer, and its folds cost less.

@@ -9,7 +9,6 @@ from scipy.sparse import csr_array
 
 from prevalent.arrays import Array, Floats, Ints, Matrix
 from prevalent.classifiers.task import MAIN, Member, Recipe, Task
-from prevalent.errors import BadInputError
 from prevalent.features.design import Design, Levels
 from prevalent.features.table import IndicatorView
 from prevalent.mixtures import gaussian, mda, poisson
@@ -92,13 +91,6 @@ def _mda(
 
 
 def mda_recipes(task: Task) -> list[Recipe]:
-    rows, columns = task.matrices[MAIN].shape
-    if columns > min(rows, mda.MOST_COLUMNS):
-        raise BadInputError(
-            f"Classifier 'mda' estimates a full covariance, so it takes at most {mda.MOST_COLUMNS:,} "
-            f"columns and no more columns than rows; this data has {columns:,} columns and {rows:,} rows. "
-            "Use classifier=two-way-gaussian, which is made for wide data, or keep fewer columns."
-        )
     # A category's indicators are constant within some components, and would decide everything.
     preset = mda.Settings(ridge=0.05) if task.levels else mda.Settings()
     settings = chosen(preset, **_settings(task, ("components", "starts")))

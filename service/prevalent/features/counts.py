@@ -33,7 +33,7 @@ class CountView:
         found = [columns[name] if name in columns else columns.get(key(name), other) for name in data.names]
         given = data.matrix
         parts = (
-            given.data.astype(np.float32),
+            given.data.astype(np.float64).clip(max=1e18).astype(np.float32),
             np.array(found, np.int32)[given.indices],
             given.indptr.astype(np.int32),
         )

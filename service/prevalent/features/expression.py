@@ -60,7 +60,7 @@ class Transform:
 
     @classmethod
     def infer(cls, values: Array) -> Transform:
-        x = values.astype(np.float64, order="C")
+        x = _bounded(values)
         seen = x[~np.isnan(x)]
         if not len(seen):
             raise BadInputError("Every expression value is missing. Check the data.")
@@ -73,7 +73,7 @@ class Transform:
         return cls(scale, offset, raw, logged, usual, np.percentile(seen, [1, 99]))
 
     def apply(self, values: Array) -> Floats:
-        x = _at_depth(values.astype(np.float64, order="C"), self.scale, self.raw)
+        x = _at_depth(_bounded(values), self.scale, self.raw)
         if self.scale == "as given":
             return x
         x = _logs(x, self.offset)
@@ -86,7 +86,7 @@ class Transform:
 
     def off_scale(self, values: Array) -> Array:
         """Which samples are plainly on another scale than the training samples."""
-        looks = _looks(_at_depth(values.astype(np.float64, order="C"), self.scale, self.raw), self.raw)
+        looks = _looks(_at_depth(_bounded(values), self.scale, self.raw), self.raw)
         outside = (looks < self.usual[0] - _MARGINS) | (looks > self.usual[1] + _MARGINS)
         # The spread and the signs of a handful of genes say nothing; their level has more leeway too.
         seen, far = (~np.isnan(values)).sum(axis=1), np.abs(looks[:, 1]) > np.abs(self.usual[:, 1]).max() + 20
@@ -127,6 +127,12 @@ class ExpressionView:
                 "again on this one."
             )
         return self.scaling.apply(data.numbers)
+
+
+def _bounded(values: Array) -> Floats:
+    """A copy whose squares cannot overflow."""
+    x = values.astype(np.float64, order="C")
+    return x.clip(-1e30, 1e30, out=x)
 
 
 def _scale_of(seen: Floats) -> tuple[Scale, float]:

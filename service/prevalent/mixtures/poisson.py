@@ -46,6 +46,8 @@ PRESETS = {"recommended": RECOMMENDED, "classic": CLASSIC}
 
 # Seeds and replacements for empty clusters are sought among this many words for each cluster.
 _CANDIDATES = 12
+_MOST_CLUSTERS = 5000
+_MOST_RATES = 50_000_000
 
 
 @stored("word-weighting")
@@ -110,6 +112,11 @@ class PoissonSteps:
         if wanted is None:
             wanted = min(max(168, components * 168 // 30), 1024)
         self.count = wanted if 0 < wanted < words else words
+        if _MOST_CLUSTERS < self.count < words or self.count * components > _MOST_RATES:
+            raise BadInputError(
+                f"{self.count:,} clusters of {words:,} words in {components:,} components are too many to "
+                f"fit. Use at most {min(_MOST_CLUSTERS, _MOST_RATES // components):,} clusters."
+            )
         self.cluster = np.arange(words)
         if self.count < words:
             self.by_word = x.tocsc()
