@@ -19,6 +19,15 @@ lint: $(VENV)/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# DATA is the folder of data sets that docs/benchmarks.md describes.
+bench: $(VENV)/.dev
+	@test -n "$(DATA)" || { echo "Usage: make bench DATA=folder"; exit 2; }
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python -m benchmarks.methods
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python -m benchmarks.classifiers --data $(DATA)
+	$(BIN)/python -m benchmarks.http --data $(DATA)
+	$(BIN)/python -m benchmarks.footprint
+	$(BIN)/python -m benchmarks.readers
+
 # Needs uv. Every file keeps to the versions in dev.txt, so users run what the tests ran.
 lock:
 	$(LOCK) --all-extras --group test --group lint -o requirements/dev.txt

@@ -29,7 +29,7 @@ GROUPINGS = {
     "elec": {"month": pl.col("time").dt.truncate("1mo")},
     "weather": {"month": pl.col("time").dt.month()},
 }
-# No constant of the method was chosen on these.
+# The constants of the method were not fitted on these.
 HELD_OUT = ("airline by day", "bank by job", "adult by race")
 
 

@@ -21,8 +21,9 @@ def _covered(estimate, true):
 def _measure(quantifier, rows, labels, random):
     true = shares(labels, len(quantifier.classes))
     found = quantifier.estimate(rows, 0.95, "batch")
-    few = np.where(random.permutation(len(labels)) < LABELS, labels, -1)
-    helped, covered = quantifier.with_labels(found, rows, few), _covered(found, true)
+    covered = _covered(found, true)
+    few = (np.where(random.permutation(len(labels)) < LABELS, labels, -1) for _ in range(10))
+    helped = [quantifier.with_labels(found, rows, known) for known in few]
     others = {name: quantifier.solver(name, {})(rows, []) for name in ("auto", "cc", "pcc")}
     return {f"own {name}": np.abs(value - true).mean() for name, value in others.items()} | {
         "ours": np.abs(found.prevalence - true).mean(),
@@ -30,9 +31,9 @@ def _measure(quantifier, rows, labels, random):
         "half-width": np.ptp(found.interval, axis=1).mean() / 2,
         "covered or failed": covered if found.fit.ok else 1.0,
         "failed though covered": 0.0 if found.fit.ok else covered,
-        "labelled error": np.abs(helped.prevalence - true).mean(),
-        "labelled coverage": _covered(helped, true),
-        "labelled half-width": np.ptp(helped.interval, axis=1).mean() / 2,
+        "labelled error": np.mean([np.abs(one.prevalence - true) for one in helped]),
+        "labelled coverage": np.mean([_covered(one, true) for one in helped]),
+        "labelled half-width": np.mean([np.ptp(one.interval, axis=1) for one in helped]) / 2,
         "plain half-width": 1.96 * np.sqrt(true * (1 - true) / LABELS * (1 - LABELS / len(labels))).mean(),
         "moved": ",".join(found.shift.features),
     }

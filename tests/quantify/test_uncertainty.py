@@ -83,7 +83,7 @@ def test_a_thinned_reference_keeps_its_precision():
     assert found.fit.ok
 
 
-@pytest.mark.parametrize("share", [0.03, 0.4])
+@pytest.mark.parametrize("share", [0.0, 0.03, 0.4])
 @pytest.mark.parametrize("noise", [0.0, 0.1, 1.0])
 def test_fifty_labels_give_an_interval_that_holds_whatever_has_moved(share, noise):
     random, covered, widths = np.random.default_rng(0), [], []
@@ -93,7 +93,7 @@ def test_fifty_labels_give_an_interval_that_holds_whatever_has_moved(share, nois
         labels = np.where(random.random(1000) < noise, 1 - labels, labels)
         known = np.where(random.permutation(1000) < 50, labels, -1)
         found = quantifier.with_labels(quantifier.estimate(batch, 0.95, "batch"), batch, known)
-        covered.append(holds(found, np.bincount(labels) / 1000)[0])
+        covered.append(holds(found, np.bincount(labels, minlength=2) / 1000)[0])
         widths.append(np.ptp(found.interval[0]))
     assert np.mean(covered) >= 0.93
     if (share, noise) == (0.4, 0.0):

@@ -9,7 +9,7 @@ from prevalent.batch import Data, key
 from prevalent.classifiers.pool import Fitted, Unclustered
 from prevalent.classifiers.task import MAIN, Task
 from prevalent.features.view import View
-from prevalent.quantify.calibration import Calibration
+from prevalent.quantify.scale import Scale
 from prevalent.quantify.scored import Scored
 from prevalent.state import stored
 
@@ -17,16 +17,11 @@ from prevalent.state import stored
 @stored("given.scores")
 @dataclass(frozen=True)
 class GivenScores(Unclustered):
-    """Probabilities pass unchanged, so that the named methods see what the user's classifier said."""
-
     views: dict[str, View]
-    margins: Calibration | None
+    scale: Scale
 
     def score(self, data: Data, main: Matrix) -> Scored:
-        if self.margins is None:
-            return Scored(np.ascontiguousarray(main.T))
-        probabilities = self.margins([main.T])
-        return Scored(probabilities, probabilities)
+        return self.scale(main)
 
 
 @stored("given.predictions")
@@ -49,10 +44,10 @@ def _with_names(posteriors: Floats, named: Ints) -> Scored:
 
 
 def fit_scores(task: Task) -> Fitted:
-    x, view = task.matrices[MAIN], task.views[MAIN]
-    margins = None if view.probabilities else Calibration.fit([x.T], task.labels, task.weights)
-    scorer = GivenScores(task.views, margins)
-    return Fitted(scorer, scorer.score(task.data, x), {"scores": "margins" if margins else "probabilities"})
+    x = task.matrices[MAIN]
+    scale = Scale.fit(x, len(task.classes), task.labels, task.weights)
+    report = {"scores": "margins" if scale.margins else "probabilities"}
+    return Fitted(GivenScores(task.views, scale), scale(x), report)
 
 
 def fit_predictions(task: Task, folds: Ints) -> Fitted:

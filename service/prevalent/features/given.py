@@ -35,39 +35,19 @@ def _columns_for(table: Table, classes: tuple[str, ...], labels: Ints) -> list[i
 @stored("view.scores")
 @dataclass(frozen=True)
 class ScoreView:
-    """One column a class: probabilities that sum to 1, or else margins."""
+    """A flat score, or the score columns in the order of the classes."""
 
     names: tuple[str, ...]
-    # Each class's column. A flat score has -1 for the class that it does not belong to.
     columns: tuple[int, ...]
-    probabilities: bool
 
     @classmethod
     def fit(cls, table: Table, classes: tuple[str, ...], labels: Ints) -> ScoreView:
-        values = table.numbers
-        if len(table.names) == 1 and len(classes) == 2:
-            columns = [-1, 0] if values[labels == 1].mean() >= values[labels == 0].mean() else [0, -1]
-        else:
-            columns = _columns_for(table, classes, labels)
-        return cls(classes, tuple(columns), bool(values.min() >= 0 and values.max() <= 1 + 1e-6))
+        flat = len(table.names) == 1 and len(classes) == 2
+        columns = (0,) if flat else tuple(_columns_for(table, classes, labels))
+        return cls(tuple(table.names[column] for column in columns), columns)
 
     def transform(self, data: Table) -> Floats:
-        values = data.numbers.astype(np.float64)
-        if not self.probabilities:
-            return np.hstack((values, np.zeros((len(values), 1)))).take(self.columns, axis=1)
-        if values.min() < 0 or values.max() > 1 + 1e-6:
-            row, column = np.argwhere((values < 0) | (values > 1 + 1e-6))[0]
-            raise BadInputError(
-                f"Row {row + 1} has the score {values[row, column]:g}, but the model was trained on "
-                "probabilities from 0 to 1. Send scores on the same scale as in training."
-            )
-        np.minimum(values, 1.0, out=values)
-        if values.shape[1] == 1:
-            return np.hstack((values, 1 - values)).take(self.columns, axis=1)
-        values[~values.any(axis=1)] = 1.0
-        totals = values.sum(axis=1, keepdims=True)
-        # Dividing by a total that is 1 but for rounding would move scores off histogram edges.
-        return (values / np.where(np.abs(totals - 1) < 1e-12, 1.0, totals)).take(self.columns, axis=1)
+        return data.numbers.take(self.columns, axis=1).astype(np.float64, copy=False)
 
 
 @stored("view.predictions")

@@ -88,7 +88,7 @@ def least_absolute(parts: Floats, target: Floats, weights: Floats, start: Floats
     for _ in range(1000 * size):
         for i in range(cells):
             signed[i] = weights[i] * np.sign(residual[i])
-        cost = signed @ residual
+        cost = float(signed @ residual)
         lowest, idle = min(lowest, cost), 0 if cost < lowest else idle + 1
         slopes = edges @ (parts @ signed)
         leaving, best, descent = -1, 0.0, 0.0

@@ -20,7 +20,7 @@ _SELECTED, _SELECTED_A_FEATURE, _MOVED = 0.02, 0.01, 0.28
 # The prior odds that the shares have moved; far higher after training on classes made equal by hand.
 _ODDS, _ODDS_IF_EVEN = 1.8, 18.0
 # Real errors grow more slowly than the doubt does, and level off at about this standard deviation.
-_WIDEST = 0.14
+_WIDEST = 0.10
 
 
 def segment_shares(reference: Reference, own: Floats, mean: Floats) -> Floats:

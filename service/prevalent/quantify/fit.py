@@ -186,7 +186,8 @@ class Cells:
             _corners(cells, *shape).reshape(-1, shape[2])[:, 1:]
             for cells in (seen, shares @ usual.cells, shares @ tilted.cells)
         )
-        crowded = (found > 3 * before) & (found > before + 0.03) & (found > 1.3 * after + 0.01)
+        noise = np.sqrt((1 / rows + (shares * shares / tilted.sizes).sum()) * np.abs(found * (1 - found)))
+        crowded = (found > 2 * before) & (found > before + 0.03) & (found > after + 0.01 + 1.5 * noise)
         return plain if crowded.any() and not plain.ok else test(tilted, _MATTERS_IF_TILTED)
 
 

@@ -4,10 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from prevalent.arrays import Array, Floats, Ints, kernel
+from prevalent.arrays import Array, Floats, Ints
 from prevalent.errors import BadInputError
-
-_BLOCK = 512
 
 
 def numbers(values: Any, what: str) -> Floats:
@@ -15,8 +13,8 @@ def numbers(values: Any, what: str) -> Floats:
         array = np.asarray(values, dtype=np.float64)
     except (TypeError, ValueError) as error:
         raise BadInputError(f"The {what} must be numbers, in rows of equal length.") from error
-    if array.size == 0:
-        raise BadInputError(f"There are no {what}. Pass at least one row.")
+    if array.size == 0 or array.ndim == 0:
+        raise BadInputError(f"There are no {what}. Pass a list of at least one.")
     return array
 
 
@@ -47,39 +45,8 @@ def label_codes(values: Any, rows: int) -> tuple[Array, Ints]:
     return classes, codes
 
 
-@kernel
-def as_probabilities(scores: Floats, flat_class: int) -> tuple[Floats, bool]:
-    """classes x rows from rows x columns, and whether all were probabilities. Rows are scaled to sum 1."""
-    rows, columns = scores.shape
-    out = np.empty((max(columns, 2), rows))
-    flat, valid = scores.ravel(), True
-    for i in range(len(flat)):
-        valid &= (flat[i] >= 0) & (flat[i] <= 1 + 1e-6)
-    if columns == 1:
-        own, other = out[flat_class], out[1 - flat_class]
-        for i in range(rows):
-            own[i] = min(flat[i], 1.0)
-            other[i] = 1 - own[i]
-        return out, valid
-    for start in range(0, rows, _BLOCK):
-        count = min(_BLOCK, rows - start)
-        block, totals = flat[start * columns :], np.zeros(count)
-        for k in range(columns):
-            into = out[k, start:]
-            if columns == 2:
-                # A stride that the compiler knows lets it vectorise.
-                for i in range(count):
-                    into[i] = min(block[2 * i + 1] if k else block[2 * i], 1.0)
-            else:
-                for i in range(count):
-                    into[i] = min(block[columns * i + k], 1.0)
-            for i in range(count):
-                totals[i] += into[i]
-        uneven = False
-        for i in range(count):
-            uneven |= abs(totals[i] - 1) > 1e-12
-        # Dividing by a total that is 1 but for rounding would move scores off histogram edges.
-        for i in range(count if uneven else 0):
-            for k in range(columns if abs(totals[i] - 1) > 1e-12 else 0):
-                out[k, start + i] = min(out[k, start + i] / totals[i], 1.0) if totals[i] > 0 else 1 / columns
-    return out, valid
+def row_count(x: Any) -> int:
+    rows = x.shape[0] if hasattr(x, "shape") else len(x)
+    if rows == 0:
+        raise BadInputError("There are no rows. Pass at least one.")
+    return int(rows)

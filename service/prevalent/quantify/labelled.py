@@ -31,6 +31,9 @@ def correct(auto: Estimate, rows: Scored, prior: Floats, labels: Ints) -> Estima
     slope = ((count * sample.mean(truth * guessed) + 0.25) / (count * sample.mean(guessed**2) + 0.25)).clip(
         0, 1.5
     )
+    # One or two rows of a class say nothing of how well it is guessed.
+    hits = np.bincount(labels[known], minlength=size)
+    slope *= ((np.minimum(hits, len(known) - hits) - 1) / 2).clip(0, 1)
     unlabelled = max(1 - sample.total / rows.total, 0.0)
     shares = (plain + slope * offset).clip(0, 1)
     # The part of the labels' variance that the guesses leave; a few labels may have missed their errors.
@@ -41,7 +44,7 @@ def correct(auto: Estimate, rows: Scored, prior: Floats, labels: Ints) -> Estima
     z2 = z_score(auto.confidence) ** 2 * scale
     middle = (shares + z2 / 2) / (1 + z2)
     half = np.sqrt(z2 * shares * (1 - shares) + z2 * z2 / 4) / (1 + z2)
-    bounds = np.column_stack((middle - half, middle + half)).clip(0, 1)
+    bounds = widened(np.column_stack((middle - half, middle + half)).clip(0, 1), shares)
 
     # The estimate without labels still counts, as far as its interval and the labels bear it out.
     ours = middle * (1 - middle) * left * unlabelled / count

@@ -45,6 +45,8 @@ class DenseWatch:
         if len(x) > _SAMPLE:
             sample = np.sort(np.random.default_rng(0).permutation(len(x))[:_SAMPLE])
             x, hashes = x[sample], hashes[sample]
+        # Markers and centres are in single precision.
+        x = x.clip(-1e30, 1e30)
         numbers = x[:, : x.shape[1] - len(levels)]
         present = np.maximum((~np.isnan(numbers)).sum(axis=0), 1)
         middles = np.nansum(numbers, axis=0, dtype=np.float64) / present
