@@ -14,26 +14,34 @@ from prevalent.features.view import OTHER
 from prevalent.state import stored
 
 _MOST_TERMS = 400_000
+# A term that first turns up after this many others is too rare to be kept.
+_MOST_COLLECTED = 16_000_000
+# A slot holds a hash's upper bits over its place plus 1, or 0 if empty, so a look-up is one memory fetch.
+_PLACE = np.uint64(2**26 - 1)
 
 
 @kernel
-def _slot(keys: Array, key: np.uint64) -> int:
-    """Where `key` is, or belongs, in an open-addressed table in which 0 is empty."""
-    mask = np.uint64(len(keys) - 1)
+def _slot(index: Array, key: np.uint64) -> np.uint64:
+    """Where `key` is, or belongs, in an open-addressed index."""
+    mask = np.uint64(len(index) - 1)
     at = key & mask
-    while keys[at] != key and keys[at] != 0:
+    while (index[at] ^ key) > _PLACE and index[at] != 0:
         at = (at + np.uint64(1)) & mask
-    return np.int64(at)  # type: ignore[return-value]
+    return at
 
 
 @kernel
-def _hash_table(hashes: Array, size: int) -> tuple[Array, Array]:
-    """A table of `size` slots, and each slot's place in `hashes`; an empty slot's is `len(hashes)`."""
-    keys, places = np.zeros(size, np.uint64), np.full(size, len(hashes), np.int32)
+def _enter(index: Array, at: np.uint64, key: np.uint64, place: int) -> None:
+    index[at] = (key & ~_PLACE) | np.uint64(place + 1)
+
+
+@kernel
+def _index(hashes: Array, size: int) -> Array:
+    """An index of `size` slots for the places of `hashes`."""
+    index = np.zeros(size, np.uint64)
     for place, key in enumerate(hashes):
-        at = _slot(keys, key)
-        keys[at], places[at] = key, place
-    return keys, places
+        _enter(index, _slot(index, key), key, place)
+    return index
 
 
 @kernel
@@ -41,17 +49,20 @@ def _collect(text: Array, starts: Ints, mode: int, table: Array) -> tuple[Array,
     """Every distinct term, with its number of texts, the last of those, and the bytes of its first use."""
     hashes, spans = buffers(starts, mode)
     found, facts = np.empty(1 << 12, np.uint64), np.empty((1 << 12, 4), np.int64)
-    keys, places = _hash_table(found[:0], 2 * len(found))
+    index = _index(found[:0], 2 * len(found))
     distinct = 0
     for row in range(len(starts) - 1):
         count = terms(text[starts[row] : starts[row + 1]], mode, table, hashes, spans)
         while distinct + count > len(found):
             found, facts = np.concatenate((found, found)), np.concatenate((facts, facts))
-            keys, places = _hash_table(found[:distinct], 2 * len(found))
+            index = _index(found[:distinct], 2 * len(found))
         for i in range(count):
-            at = _slot(keys, hashes[i])
-            if keys[at] == 0:
-                keys[at], places[at], found[distinct] = hashes[i], distinct, hashes[i]
+            at = _slot(index, hashes[i])
+            if index[at] == 0:
+                if distinct == _MOST_COLLECTED:
+                    continue
+                _enter(index, at, hashes[i], distinct)
+                found[distinct] = hashes[i]
                 facts[distinct, 0], facts[distinct, 1] = 0, -1
                 if mode == WORDS:
                     facts[distinct, 2], facts[distinct, 3] = (
@@ -59,17 +70,19 @@ def _collect(text: Array, starts: Ints, mode: int, table: Array) -> tuple[Array,
                         starts[row] + spans[i, 1],
                     )
                 distinct += 1
-            facts[places[at], 0] += facts[places[at], 1] != row
-            facts[places[at], 1] = row
+            place = np.int64(index[at] & _PLACE) - 1
+            facts[place, 0] += facts[place, 1] != row
+            facts[place, 1] = row
     return found[:distinct], facts[:distinct]
 
 
 @kernel
 def _count(
-    text: Array, starts: Ints, mode: int, table: Array, keys: Array, places: Array, width: int
+    text: Array, starts: Ints, mode: int, table: Array, index: Array, width: int
 ) -> tuple[Array, Array, Ints]:
     hashes, spans = buffers(starts, mode)
     counts, ends = np.zeros(width, np.int32), np.zeros(len(starts), np.int64)
+    firsts = np.empty_like(hashes)
     columns = np.empty(len(text) // 4 + 16, np.int32)
     values = np.empty(len(columns), np.float32)
     for row in range(len(starts) - 1):
@@ -77,8 +90,12 @@ def _count(
         end = ends[row]
         while end + count >= len(columns):
             columns, values = np.concatenate((columns, columns)), np.concatenate((values, values))
+        # The first probes go in a loop with no branch, so that the processor overlaps their fetches.
         for i in range(count):
-            column = places[_slot(keys, hashes[i])]
+            firsts[i] = index[hashes[i] & np.uint64(len(index) - 1)]
+        for i in range(count):
+            entry = firsts[i] if (firsts[i] ^ hashes[i]) <= _PLACE else index[_slot(index, hashes[i])]
+            column = np.uint32((entry & _PLACE) - np.uint64(1)) if entry else np.uint32(width - 1)
             columns[end] = column
             end += counts[column] == 0
             counts[column] += 1
@@ -115,11 +132,11 @@ class TermView:
         return cls(mode, hashes[order], (*words, OTHER), fewest)
 
     @cached_property
-    def _table(self) -> tuple[Array, Array]:
-        return _hash_table(self.hashes, 4 << len(self.hashes).bit_length())
+    def _places(self) -> Array:
+        return _index(self.hashes, 4 << len(self.hashes).bit_length())
 
     def transform(self, data: list[str]) -> Matrix:
         width = len(self.hashes) + 1
-        values, columns, ends = _count(*encode(data), self.mode, character_table(), *self._table, width)
+        values, columns, ends = _count(*encode(data), self.mode, character_table(), self._places, width)
         starts = ends.astype(np.int32) if ends[-1] < 2**31 else ends
         return csr_array((values, columns, starts), shape=(len(data), width))
