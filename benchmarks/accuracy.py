@@ -67,6 +67,10 @@ def compare(data, name, seeds, encoder):
     return ours, theirs, theirs / ours, extra, seconds
 
 
+def times(ratio):
+    return "not run" if np.isnan(ratio) else f"{ratio:.2f}x"
+
+
 def report(names, extra, measure):
     found = {}
 
@@ -74,11 +78,11 @@ def report(names, extra, measure):
         for name in names:
             ours, theirs, *ratios, seconds = found[name] = measure(name)
             shown = name + (" (held out)" if name in HELD_OUT else "")
-            yield shown, f"{ours:.4f}", f"{theirs:.4f}", *(f"{r:.2f}x" for r in ratios), f"{seconds:.1f}"
+            yield shown, f"{ours:.4f}", f"{theirs:.4f}", *map(times, ratios), f"{seconds:.1f}"
         for title, group in (("all", names), ("held out", [name for name in names if name in HELD_OUT])):
             if group:
                 means = (common.geometric_mean(found[name][at] for name in group) for at in (2, 3))
-                yield f"**Geometric mean, {title}**", "", "", *(f"**{mean:.2f}x**" for mean in means), ""
+                yield f"**Geometric mean, {title}**", "", "", *map(times, means), ""
 
     common.show(("Data", "Our error", "QuaPy's best", "Ratio", extra, "Training, CPU s"), rows())
 

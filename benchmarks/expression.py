@@ -1,5 +1,7 @@
 """Classification error on expression files as they are, by repeated 5-fold cross-validation."""
 
+import warnings
+
 import numpy as np
 from sklearn.impute import SimpleImputer
 from sklearn.model_selection import StratifiedKFold
@@ -55,8 +57,9 @@ def error(batch, predict, seeds):
 
 def main(argv=None):
     parser = common.parser(__doc__)
-    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--repeats", type=int, default=3)
     arguments = parser.parse_args(argv)
+    warnings.filterwarnings("ignore", "The least populated class")
     batches = [load(arguments.data, name) for name in SETS]
 
     def rows():
