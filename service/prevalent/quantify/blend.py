@@ -19,7 +19,8 @@ from prevalent.quantify.tilt import Tilt
 _SELECTED, _SELECTED_A_FEATURE, _MOVED = 0.02, 0.01, 0.28
 # The prior odds that the shares have moved; far higher after training on classes made equal by hand.
 _ODDS, _ODDS_IF_EVEN = 1.8, 18.0
-# Real errors grow more slowly than the doubt does, and level off at about this standard deviation.
+# Real errors grow more slowly than the doubt does. They level off at about this standard deviation, or
+# at half the standard error of the corrected estimate if that is more.
 _WIDEST = 0.10
 
 
@@ -60,5 +61,5 @@ def blend(
     means = selected + gap * spreads / totals
     shares = chances @ means
     spread = chances @ (variance * spreads / totals + np.square(means - shares))
-    levelled = np.maximum(spread / (1 + spread / _WIDEST**2), np.minimum(spread, noise))
+    levelled = np.maximum(spread / (1 + spread / _WIDEST**2), np.minimum(spread, noise / 4))
     return normalised(shares), levelled
