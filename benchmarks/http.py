@@ -7,6 +7,7 @@ of those. Each figure is the best of several rounds that alternate between the t
 import argparse
 import json
 import socket
+import string
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -22,8 +23,13 @@ from tests.servers import Server, environment, free_port, until
 
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 GROUPS = ("comp.graphics", "rec.sport.baseball", "sci.med", "sci.space", "talk.politics.guns")
-# Every text gets accents and Cyrillic in the same way, so the classes stay as separable as they were.
-NOT_ASCII = str.maketrans("eoaud", "\u00e9\u00f6\u0430\u00fc\u0434")
+# The posts are respelt letter by letter, so the classes stay as separable as they were.
+SPELLINGS = {
+    "": {},
+    ", Cyrillic": {ord(letter): 0x430 + ord(letter.lower()) - ord("a") for letter in string.ascii_letters},
+    # The hardest for a decoder, since one- and two-byte letters alternate unpredictably.
+    ", mixed scripts": str.maketrans("eoaud", "\u00e9\u00f6\u0430\u00fc\u0434"),
+}
 
 
 def bodies(data: Path) -> tuple[dict[str, dict], dict[str, bytes]]:
@@ -33,16 +39,16 @@ def bodies(data: Path) -> tuple[dict[str, dict], dict[str, bytes]]:
     posts = pl.read_parquet(data / "text_newsgroups20.parquet").filter(pl.col("label").is_in(GROUPS))
     posts = posts.sample(4000, shuffle=True, seed=0)
     texts = [text.encode("ascii", "ignore").decode() for text in posts["text"]]
-    foreign = [text.translate(NOT_ASCII) for text in texts]
+    spelt = {name: [text.translate(letters) for text in texts] for name, letters in SPELLINGS.items()}
+    known = [[*spelt.values()][row % len(spelt)][row] for row in range(3000)]
     training = {
         "table": {"rows": rows[:4000], "labels": labels[:4000]},
-        "text": {"texts": texts[:1500] + foreign[1500:3000], "labels": posts["label"][:3000].to_list()},
+        "text": {"texts": known, "labels": posts["label"][:3000].to_list()},
     }
     batches = {
         "100 rows": {"rows": rows[4000:4100]},
         "1,000 rows": {"rows": rows[4000:]},
-        "1,000 posts": {"texts": texts[3000:]},
-        "1,000 posts, not ASCII": {"texts": foreign[3000:]},
+        **{f"1,000 posts{name}": {"texts": each[3000:]} for name, each in spelt.items()},
     }
     return training, {name: json.dumps(body, ensure_ascii=False).encode() for name, body in batches.items()}
 
@@ -52,8 +58,8 @@ def cases() -> Iterator[tuple[str, str, str, str, str]]:
     for batch in ("100 rows", "1,000 rows"):
         for method in ("dys", "emq", "hdy", "kdey"):
             yield "tables", batch, "table-logistic", method, f"/table/{method}"
-    for batch in ("1,000 posts", "1,000 posts, not ASCII"):
-        yield "text", batch, "text-logistic", "emq", "/text/emq"
+    for spelling in SPELLINGS:
+        yield "text", f"1,000 posts{spelling}", "text-logistic", "emq", "/text/emq"
     for batch, kind in (("100 rows", "table"), ("1,000 rows", "table"), ("1,000 posts", "text")):
         yield "defaults", batch, f"{kind}-auto", "auto", f"/{kind}/kdey"
 
