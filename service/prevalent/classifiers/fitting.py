@@ -50,4 +50,4 @@ def default_folds(rows: int, kind: str) -> int:
 
     A classifier of words goes on improving with every row for longer, and its folds cost less.
     """
-    return 10 if rows <= (10_000 if kind in ("text", "counts") else 2000) else 5 if rows <= 100_000 else 3
+    return 10 if rows <= (10_000 if kind in ("text", "counts") else 5000) else 5 if rows <= 100_000 else 3
