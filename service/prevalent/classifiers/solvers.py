@@ -59,15 +59,23 @@ def _descend(
 
 
 def _inverse_curvature(x: Matrix, mean: Array, curves: Array, strength: float) -> Callable[[Array], Array]:
-    """A guess at the inverse Hessian that all classes share, from each row's curvature."""
+    """A guess at the inverse Hessian, from each row's curvature in each class (classes x rows)."""
     width = x.shape[1]
     if isinstance(x, np.ndarray) and width <= _MOST_PRECONDITIONED:
-        stride = 1 + len(x) // max(1000, 10 * width)
-        sample = np.ones((len(x[::stride]), width + 1))
-        sample[:, :-1] = x[::stride] - mean
-        sample *= np.sqrt(stride * curves[::stride, None])
-        inverse = np.linalg.inv(sample.T @ sample + np.eye(width + 1) / strength)
-        return partial(np.matmul, inverse.astype(np.float32))
+        # Each class has borders of its own, which is worth a matrix of its own while that is cheap.
+        apart = len(curves) * width**2 <= 100_000 and (curves != curves[0]).any()
+        hessians = []
+        for own in curves if apart else curves.mean(axis=0, keepdims=True):
+            near = np.flatnonzero(own > 0.1 * own.mean())
+            stride = 1 + len(near) // max(1000, 10 * width)
+            sample = np.column_stack((x[near[::stride]] - mean, np.ones(len(near[::stride]))))
+            sample *= np.sqrt(stride * own[near[::stride], None])
+            hessians.append(sample.T @ sample + np.eye(width + 1) / strength)
+        inverses = np.linalg.inv(hessians).astype(np.float32)
+        if apart:
+            return lambda step: (inverses @ step.T[:, :, None])[:, :, 0].T
+        return partial(np.matmul, inverses[0])
+    curves = curves.mean(axis=0)
     if isinstance(x, np.ndarray):
         squares = np.einsum("i,ij,ij->j", curves, x, x)
     else:
@@ -95,7 +103,7 @@ def logistic(x: Matrix, labels: Ints, weights: Floats, strength: float) -> tuple
     def curvature(point: Array) -> Array:
         shares = np.exp(log_scores(point).clip(-20))
         shares /= shares.sum(axis=0)
-        return np.asarray((shares * (1 - shares)).mean(axis=0) + 1e-4)
+        return np.asarray((shares * (1 - shares))[-free:] + 1e-4)
 
     def loss(point: Array) -> tuple[float, Array]:
         slopes, logits = point[:-1], log_scores(point)
