@@ -31,7 +31,6 @@ def check_classifier(name: str, kind: str, data: Data, options: Options) -> None
 
 
 def fit_classifier(name: str, task: Task, folds: Ints, progress: Progress) -> Fitted:
-    check_classifier(name, task.kind, task.data, task.options)
     if task.kind == "scores":
         return given.fit_scores(task)
     if task.kind == "predictions":

@@ -38,7 +38,7 @@ def _load(name: str, revision: str | None) -> _Loaded:
         from huggingface_hub import hf_hub_download
         from tokenizers import Tokenizer, Truncation
     except ImportError:
-        raise BadInputError("An encoder needs more packages. Install 'prevalent[encoder]'.") from None
+        raise BadInputError("An encoder needs more packages. Install Prevalent's extra 'encoder'.") from None
     try:
         if Path(name).is_dir():
             words, network = (Path(name, file) for file in _FILES)

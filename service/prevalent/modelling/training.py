@@ -9,7 +9,7 @@ import numpy as np
 from prevalent.arrays import Array, Ints, Matrix
 from prevalent.batch import Batch, Categorical
 from prevalent.classifiers.catalogue import CLASSIFIER_OPTIONS, CLASSIFIERS, classifier_options
-from prevalent.classifiers.fitting import default_folds, fit_classifier
+from prevalent.classifiers.fitting import check_classifier, default_folds, fit_classifier
 from prevalent.classifiers.pool import Progress
 from prevalent.classifiers.task import MAIN, Task
 from prevalent.errors import BadInputError, listing
@@ -52,6 +52,7 @@ def check(batch: Batch, options: Options) -> None:
         raise BadInputError(
             f"Classifier '{name}' does not take data of kind '{kind}'. Use {listing(fitting)}."
         )
+    check_classifier(name, kind, batch.data, options)
     own = method_options(method, pick(options, METHOD_OPTIONS))
     check_method(method, labels.levels)
     positive_class(labels.levels, own.get("positive"))
