@@ -138,6 +138,7 @@ def _against_peer(ours: Server, peer: tuple, chosen: list, batches: dict, args: 
 
 
 def _two_workers(one: Server, two: Server, batches: dict, args: argparse.Namespace) -> None:
+    until(lambda: two.log().count('"event":"ready"') == 2, 600)
     print("\n| Batch | Recorded | One worker, /s | Two, /s | Growth |\n|---|---|--:|--:|--:|")
     for batch in ("100 rows", "1,000 rows"):
         for query in ("?stream=bench", ""):
