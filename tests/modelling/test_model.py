@@ -107,6 +107,19 @@ def test_an_unseen_class_and_another_language_fail_the_fit_check(model):
     assert not train(texts(0, 300, 0.4), LOGISTIC).estimate(foreign, {})["fit"]["ok"]
 
 
+def test_a_small_training_set_does_not_make_sound_batches_fail_the_fit_check():
+    random, failed = np.random.default_rng(0), []
+
+    def draw(rows, share):
+        labels = (random.random(rows) < share).astype(int)
+        return flat_scores(1 / (1 + np.exp(2 - 4 * labels - 2 * random.normal(size=rows))), labels)
+
+    for _ in range(100):
+        model = train(draw(500, 0.5), {})
+        failed += [not model.estimate(unlabelled(draw(1000, 0.3)), {})["fit"]["ok"] for _ in range(10)]
+    assert np.mean(failed) <= 0.02
+
+
 def test_segments_known_from_training_use_their_own_rows():
     random = np.random.default_rng(0)
 

@@ -116,10 +116,13 @@ def _surplus(
     highest = mattering = 0.0
     for i in range(len(observed)):
         if observed[i] > expected[i]:
-            # A corner is as noisy in training as the classes that fill it.
-            noise = 1 / rows + (training[i] + typical * typical) / (expected[i] + typical)
-            # The arcsine evens out the variance; the added quarter of a row does so for empty corners too.
-            low = min(max(expected[i], 0.0) + noise / 4, 1.0)
+            # The weight of one training row of the classes that fill this corner.
+            row = (training[i] + typical * typical) / (expected[i] + typical)
+            # Training rows are not independent here: each one's novelty was judged by the others.
+            noise = 1 / rows + 1.5 * row
+            # A cut that stands on a training row leaves about one more row's share beyond it than was seen.
+            low = min(max(expected[i], 0.0) + row + 0.25 / rows, 1.0)
+            # The arcsine evens out the variance.
             z = 2 * (np.arcsin(np.sqrt(min(observed[i], 1.0))) - np.arcsin(np.sqrt(low))) / np.sqrt(noise)
             highest = max(highest, z)
             # The serving classifier saw more rows than the folds' did, so it is always somewhat surer.
